@@ -1,0 +1,7 @@
+//! A C compiler for programs whose pointers reach across processes.
+//!
+//! Imports point one way: `driver` → `pipeline` → `passes` → `analysis` → `ir`.
+
+pub mod diagnostic;
+pub mod options;
+pub mod pipeline;
