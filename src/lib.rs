@@ -3,5 +3,6 @@
 //! Imports point one way: `driver` → `pipeline` → `passes` → `analysis` → `ir`.
 
 pub mod diagnostic;
+pub mod embedded;
 pub mod options;
 pub mod pipeline;
