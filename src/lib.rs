@@ -3,6 +3,7 @@
 //! Imports point one way: `driver` → `pipeline` → `passes` → `analysis` → `ir`.
 
 pub mod diagnostic;
+pub mod driver;
 pub mod embedded;
 pub mod options;
 pub mod pipeline;

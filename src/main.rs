@@ -1,4 +1,5 @@
-fn main() {
-    let p = std::path::Path::new("x");
-    let _ = pgas_cc::pipeline::run(p, p, &Default::default());
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    pgas_cc::driver::main(std::env::args_os().skip(1).collect())
 }

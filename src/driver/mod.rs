@@ -1,0 +1,85 @@
+//! The `pgas-cc` command.
+//!
+//! `clang -###` plans the jobs, so no table of clang's driver flags is needed. A job that compiles a module
+//! with wide pointers is split around our pipeline, a link gets the runtime, and every other job runs as
+//! clang would run it.
+
+mod arguments;
+mod cleanup;
+mod compile;
+mod console;
+mod job;
+mod link;
+mod llc;
+mod notes;
+mod plan;
+mod report;
+mod response;
+mod schedule;
+mod support;
+mod tools;
+
+use std::ffi::OsString;
+use std::io::Write;
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+use std::process::{Command, ExitCode};
+
+use anyhow::Result;
+
+use arguments::{Arguments, Query};
+use cleanup::Scratch;
+use console::{Console, Failure, Step};
+
+/// What all the jobs of one call share.
+struct Session {
+    arguments: Arguments,
+    clang: PathBuf,
+    scratch: Scratch,
+}
+
+pub fn main(words: Vec<OsString>) -> ExitCode {
+    let mut console = Console::direct();
+    let outcome = run(words, &mut console);
+    ExitCode::from(console.conclude(outcome))
+}
+
+fn run(words: Vec<OsString>, console: &mut Console) -> Step {
+    let arguments = Arguments::parse(words)?;
+    if let Some(query) = arguments.query {
+        return Ok(answer(query)?);
+    }
+    let session = Session { arguments, clang: tools::clang()?, scratch: Scratch::new()? };
+    let dry_run = session.arguments.has("-###") || session.arguments.has("-fdriver-only");
+    let jobs = if dry_run { Vec::new() } else { plan::jobs(&session, console)? };
+    if !jobs.is_empty() {
+        return schedule::run(&session, &jobs);
+    }
+    // With no job there is nothing to lower: this is a question for clang.
+    let status = console.run(Command::new(&session.clang).args(session.clang_words()?))?;
+    if ["--help", "-help", "--help-hidden"].iter().any(|flag| session.arguments.has(flag)) {
+        console.print(arguments::help().as_bytes());
+    }
+    Failure::check(status)
+}
+
+fn answer(query: Query) -> Result<()> {
+    let words = match query {
+        Query::Version => vec![format!("pgas-cc {}", env!("CARGO_PKG_VERSION")).into()],
+        Query::IncludeDirectory => vec![support::include_directory()?.into()],
+        Query::LinkFlags => link::flags_for_other_drivers()?,
+    };
+    let mut line = words.iter().map(|word| word.as_bytes()).collect::<Vec<_>>().join(&b' ');
+    line.push(b'\n');
+    Ok(std::io::stdout().write_all(&line)?)
+}
+
+impl Session {
+    /// The command line without our options. What came in response files may be too long to go without.
+    fn clang_words(&self) -> Result<Vec<OsString>> {
+        match self.arguments.used_response_file {
+            true => Ok(vec![response::write(&self.scratch, &self.arguments.clang)?]),
+            false => Ok(self.arguments.clang.clone()),
+        }
+    }
+}
