@@ -2,8 +2,11 @@
 //!
 //! Imports point one way: `driver` → `pipeline` → `passes` → `analysis` → `ir`.
 
+pub mod analysis;
 pub mod diagnostic;
 pub mod driver;
 pub mod embedded;
+pub mod ir;
 pub mod options;
+pub mod passes;
 pub mod pipeline;

@@ -2,11 +2,45 @@
 
 use std::path::Path;
 
+use anyhow::{Context as _, Result, ensure};
 use inkwell::context::Context;
-use inkwell::module::Module;
 
+use crate::analysis::presence::has_wide_pointers;
 use crate::diagnostic::Diagnostic;
-use crate::options::Options;
+use crate::ir::Module;
+use crate::options::{Level, Optimisation, Options};
+use crate::passes::{self, Report, Unit};
+
+enum Work {
+    Ours(fn(&mut Unit<'_, '_>)),
+    /// A pipeline in `opt`'s syntax. `{O}` stands for the optimisation level.
+    Llvm(&'static str),
+}
+
+enum When {
+    Always,
+    Optimising,
+    With(Optimisation),
+}
+
+use When::{Always, Optimising, With};
+use Work::{Llvm, Ours};
+
+/// The form that the loop passes need.
+const CANONICAL_LOOPS: &str = "function(loop-simplify,lcssa)";
+
+#[rustfmt::skip]
+const STAGES: &[(&str, When, Work)] = &[
+    ("casts",      Always,                          Ours(passes::casts::run)),
+    ("simplify",   Optimising,                      Llvm("thinlto-pre-link<{O}>")),
+    ("indvars",    Optimising,                      Llvm("function(loop(indvars),simplifycfg<no-speculate-blocks>)")),
+    ("loops",      Optimising,                      Llvm(CANONICAL_LOOPS)),
+    ("expand",     With(Optimisation::Aggregate),   Ours(passes::expand::run)),
+    ("aggregate",  With(Optimisation::Aggregate),   Ours(passes::aggregate::run)),
+    ("lower",      Always,                          Ours(passes::lower::run)),
+    ("attributes", Always,                          Ours(passes::attributes::run)),
+    ("verify",     Always,                          Ours(passes::verify::run)),
+];
 
 pub enum Outcome {
     /// The module has no wide pointer, and nothing was written.
@@ -18,8 +52,40 @@ pub enum Outcome {
 }
 
 /// Lowers the bitcode in `input`, as clang's front end left it, to bitcode in `output`.
-pub fn run(input: &Path, _output: &Path, _options: &Options) -> anyhow::Result<Outcome> {
+pub fn run(input: &Path, output: &Path, options: &Options) -> Result<Outcome> {
     let context = Context::create();
-    Module::parse_bitcode_from_path(input, &context).map_err(|error| anyhow::anyhow!("{error}"))?;
-    Ok(Outcome::Plain)
+    let module = Module::read(&context, input)?;
+    if !has_wide_pointers(&module) {
+        return Ok(Outcome::Plain);
+    }
+    let triple = module.triple();
+    ensure!(
+        triple.starts_with("x86_64-") && !triple.ends_with("x32"),
+        "wide pointers need an x86-64 target, not {triple}"
+    );
+
+    let mut report = Report::default();
+    let stages = STAGES.iter().filter(|(_, when, _)| match when {
+        Always => true,
+        Optimising => options.level != Level::O0,
+        With(optimisation) => options.runs(*optimisation),
+    });
+    for (number, (name, _, work)) in stages.enumerate() {
+        match work {
+            Ours(pass) => pass(&mut Unit::new(&module, options, &mut report)),
+            Llvm(passes) => module.run_passes(&passes.replace("{O}", &format!("{:?}", options.level)))?,
+        }
+        if let Some(stem) = &options.keep_stages {
+            let mut path = stem.clone().into_os_string();
+            path.push(format!(".{number:02}-{name}.ll"));
+            std::fs::write(&path, module.to_text())
+                .with_context(|| format!("cannot write {}", path.display()))?;
+        }
+        if report.has_errors() {
+            return Ok(Outcome::Refused(report.finish(false)));
+        }
+    }
+    module.verify().context("internal error: the passes made invalid IR")?;
+    module.write(output)?;
+    Ok(Outcome::Lowered(report.finish(options.remarks)))
 }

@@ -1,0 +1,132 @@
+//! What an instruction or a function may do that other locales could notice.
+//!
+//! A call is taken to synchronise unless its body, or what LLVM knows of libc, shows that it cannot.
+
+use pgas_abi::Entry;
+use rustc_hash::FxHashSet;
+
+use super::access::{Access, Kind};
+use crate::ir::{Function, Module, Opcode, Place, Value};
+
+/// Library functions that touch no memory of the program's but through their plain arguments, and that C
+/// and POSIX do not list as synchronising.
+const QUIET: &[&str] = &[
+    "pgas_here",
+    "pgas_locales",
+    "pgas_locale_of",
+    "pgas_local",
+    "pgas_time",
+    Entry::ToPlain.symbol(),
+    Entry::ToWide.symbol(),
+    "rand",
+    "rand_r",
+    "random",
+    "drand48",
+    "erand48",
+    "lrand48",
+    "nrand48",
+    "mrand48",
+    "jrand48",
+];
+
+/// In the `memory` attribute, the bits for what arguments point to and for `errno`.
+const ARGUMENTS_AND_ERRNO: u64 = 0b11_00_11;
+
+pub struct Effects<'c> {
+    synchronising: FxHashSet<Function<'c>>,
+    wide: FxHashSet<Function<'c>>,
+}
+
+/// The functions in `seeds`, and those that reach one of them through calls that `counts`.
+pub fn with_callers<'c>(
+    seeds: Vec<Function<'c>>,
+    counts: impl Fn(Value<'c>) -> bool,
+) -> FxHashSet<Function<'c>> {
+    let (mut found, mut pending) = (FxHashSet::default(), seeds);
+    while let Some(function) = pending.pop() {
+        if found.insert(function) {
+            pending.extend(
+                function
+                    .calls()
+                    .into_iter()
+                    .filter(|&call| counts(call))
+                    .map(|call| call.parent().function()),
+            );
+        }
+    }
+    found
+}
+
+/// Whether the function cannot return once it is here, as on the way to `abort`.
+pub fn is_doomed(instruction: Value<'_>) -> bool {
+    instruction.parent().terminator().is(Opcode::Unreachable)
+}
+
+impl<'c> Effects<'c> {
+    pub fn of(module: &Module<'c>) -> Self {
+        let having = |test: &dyn Fn(Value<'c>) -> bool| -> Vec<_> {
+            module.definitions().into_iter().filter(|function| function.instructions().any(test)).collect()
+        };
+        let nothing = Self { synchronising: FxHashSet::default(), wide: FxHashSet::default() };
+        Self {
+            synchronising: with_callers(having(&|at| nothing.synchronises(at) && !is_doomed(at)), |call| {
+                !is_doomed(call)
+            }),
+            wide: with_callers(having(&|at| Access::wide(at).is_some()), |_| true),
+        }
+    }
+
+    /// Whether the instruction may order this thread's accesses with another's, or be part of a wait.
+    ///
+    /// What a callee does once it is [doomed](is_doomed) does not count, so that an `assert` does not end
+    /// its callers' regions. The region pass suspends regions there.
+    pub fn synchronises(&self, instruction: Value<'c>) -> bool {
+        if let Some(access) = Access::of(instruction) {
+            let is_blind_write = matches!(access.kind, Kind::Store | Kind::Update) && !instruction.is_used();
+            return access.is_volatile() || access.is_atomic() && !(access.is_relaxed() && is_blind_write);
+        }
+        if !instruction.is_call() {
+            return instruction.is(Opcode::Fence) || instruction.is(Opcode::Resume);
+        }
+        match instruction.callee() {
+            _ if !instruction.is(Opcode::Call) => true,
+            Some(callee) if callee.has_final_body() => self.synchronising.contains(&callee),
+            Some(callee) if callee.is_intrinsic() => !instruction.call_is("nosync"),
+            _ if instruction.call_touches_no_memory() => false,
+            Some(callee) => !is_quiet_library_call(instruction, callee),
+            None => true,
+        }
+    }
+
+    /// Whether the instruction is a wide access, or calls a function in this module that leads to one.
+    pub fn is_wide(&self, instruction: Value<'c>) -> bool {
+        Access::wide(instruction).is_some()
+            || instruction.callee().is_some_and(|callee| self.wide.contains(&callee))
+    }
+}
+
+fn is_quiet_library_call<'c>(call: Value<'c>, callee: Function<'c>) -> bool {
+    let memory = callee.as_value().attribute_value(Place::Function, "memory");
+    let is_known_to_llvm = memory.is_some_and(|memory| memory & !ARGUMENTS_AND_ERRNO == 0)
+        && call.call_is("willreturn")
+        && call.call_is("nounwind")
+        && !call.arguments().into_iter().any(|argument| argument.ty().holds_wide());
+    is_known_to_llvm || QUIET.iter().any(|name| name.as_bytes() == callee.name())
+}
+
+/// Whether the next instruction is certain to run after this one.
+pub fn falls_through(instruction: Value<'_>) -> bool {
+    !instruction.is_call() || instruction.call_is("willreturn") && instruction.call_is("nounwind")
+}
+
+/// Whether a call that is not an [`Access`] may read or write the program's memory.
+pub fn call_touches_memory(call: Value<'_>) -> bool {
+    let is_marker = ["llvm.assume", "llvm.experimental.noalias.scope.decl", "llvm.prefetch", "pgas_time"]
+        .iter()
+        .any(|name| call.calls(name));
+    let has_pointer = || call.arguments().into_iter().any(|argument| argument.ty().is_pointer());
+    let is_arithmetic =
+        call.callee().is_some_and(|callee| !callee.has_body() && is_quiet_library_call(call, callee))
+            && !has_pointer();
+    !(is_marker || is_arithmetic || call.call_touches_no_memory())
+}

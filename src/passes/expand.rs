@@ -1,0 +1,41 @@
+//! Turns small copies and fills into loads and stores, which the later passes know how to join and batch.
+//!
+//! ```text
+//! memcpy(%to, %from, 24)    →    %bytes = load <24 x i8>, %from
+//!                                store <24 x i8> %bytes, %to
+//! ```
+//!
+//! The whole source is read before anything is written, so overlap does no harm. The code generator splits
+//! the vector into the widest moves that the processor has, then the remainder.
+
+use super::Unit;
+use crate::analysis::access::{Access, Kind};
+use crate::ir::Builder;
+
+/// x86 has 16 vector registers of 16 bytes. A longer copy would pass through the stack.
+const MOST_BYTES: u64 = 256;
+
+pub fn run(unit: &mut Unit<'_, '_>) {
+    let module = unit.module;
+    for function in module.definitions() {
+        let bulk: Vec<_> =
+            function.instructions().filter_map(Access::wide).filter(|access| access.is_bulk()).collect();
+        for access in bulk {
+            let Some(bytes @ 1..=MOST_BYTES) = access.size(module) else { continue };
+            let (call, build) = (access.instruction, Builder::before(module, access.instruction));
+            let finish = |made: crate::ir::Value<'_>, operand: usize| {
+                made.set_alignment(access.alignment(operand));
+                made.set_volatile(access.is_volatile());
+            };
+            let value = if access.kind == Kind::Fill {
+                build.splat(call.operand(1), bytes as u32)
+            } else {
+                let load = build.load(module.int(8).vector(bytes as u32), call.operand(1));
+                finish(load, 1);
+                load
+            };
+            finish(build.store(value, call.operand(0)), 0);
+            call.erase();
+        }
+    }
+}

@@ -1,0 +1,131 @@
+//! The module that is being compiled, and the code with which passes reach the runtime.
+
+use std::mem::offset_of;
+
+use pgas_abi::{Entry, Kind, Mapping, OFFSET_BITS, Technique};
+use rustc_hash::FxHashMap;
+
+use super::report::{Report, locate};
+use crate::analysis::transfer::Transfer;
+use crate::diagnostic::Location;
+use crate::ir::{Builder, Function, Module, Opcode, Place, Predicate, Value};
+use crate::options::Options;
+
+/// Lives for one pass, since LLVM's own passes may delete what it remembers.
+pub struct Unit<'m, 'c> {
+    pub module: &'m Module<'c>,
+    pub options: &'m Options,
+    pub report: &'m mut Report,
+    files: FxHashMap<Vec<u8>, Value<'c>>,
+    sites: FxHashMap<(Option<Location>, u32), Value<'c>>,
+}
+
+/// A range of wide addresses that plain loads and stores reach, as values in the IR.
+#[derive(Clone, Copy)]
+pub struct Window<'c> {
+    pub begin: Value<'c>,
+    pub end: Value<'c>,
+    pub delta: Value<'c>,
+}
+
+impl<'c> Window<'c> {
+    /// Reads a record that begins like a [`Mapping`].
+    pub fn load(build: &Builder<'_, 'c>, record: Value<'c>) -> Self {
+        let [begin, end, delta] =
+            [offset_of!(Mapping, begin), offset_of!(Mapping, end), offset_of!(Mapping, delta)]
+                .map(|field| build.load_word(record, field));
+        Self { begin, end, delta }
+    }
+
+    /// Whether the window holds `length` bytes from `address`.
+    pub fn holds(self, build: &Builder<'_, 'c>, address: Value<'c>, length: Value<'c>) -> Value<'c> {
+        // If the first test passes, the subtraction in the second does not wrap.
+        let starts =
+            build.compare(Predicate::ULT, build.sub(address, self.begin), build.sub(self.end, self.begin));
+        build.and(starts, build.compare(Predicate::ULE, length, build.sub(self.end, address)))
+    }
+
+    /// As an offset from some pointer, the result would have that pointer's provenance. From an integer it
+    /// may point anywhere.
+    pub fn translate(self, build: &Builder<'_, 'c>, address: Value<'c>) -> Value<'c> {
+        build.pointer(build.add(address, self.delta))
+    }
+}
+
+impl<'m, 'c> Unit<'m, 'c> {
+    pub fn new(module: &'m Module<'c>, options: &'m Options, report: &'m mut Report) -> Self {
+        Self { module, options, report, files: FxHashMap::default(), sites: FxHashMap::default() }
+    }
+
+    /// The declaration of a runtime function.
+    pub fn entry(&self, entry: Entry) -> Function<'c> {
+        self.module.function(entry.symbol()).unwrap_or_else(|| {
+            let ty = |kind: &Kind| match kind {
+                Kind::Void => self.module.void(),
+                Kind::Int => self.module.int(32),
+                Kind::Word => self.module.int(64),
+                Kind::Plain | Kind::Site => self.module.plain_pointer(),
+                Kind::Wide => self.module.wide_pointer(),
+            };
+            let parameters: Vec<_> = entry.parameters().iter().map(ty).collect();
+            let function = self
+                .module
+                .add_function(entry.symbol().as_bytes(), ty(&entry.result()).function(&parameters));
+            function.as_value().hide();
+            function.as_value().add_attribute(Place::Function, "nounwind", 0);
+            function
+        })
+    }
+
+    pub fn call(&self, build: &Builder<'_, 'c>, entry: Entry, arguments: &[Value<'c>]) -> Value<'c> {
+        build.call(self.entry(entry), arguments)
+    }
+
+    /// A hidden variable of the runtime, which is set before the program's code runs.
+    pub fn load_runtime_variable(
+        &self,
+        build: &Builder<'_, 'c>,
+        name: &str,
+        ty: crate::ir::Type<'c>,
+    ) -> Value<'c> {
+        let variable =
+            self.module.variable(name).unwrap_or_else(|| self.module.add_variable(name.as_bytes(), ty));
+        variable.hide();
+        let value = build.load(ty, variable);
+        value.mark("invariant.load");
+        value
+    }
+
+    /// The address of the [`Mapping`] for the segment of a wide address.
+    pub fn mapping(&self, build: &Builder<'_, 'c>, address: Value<'c>) -> Value<'c> {
+        let table = self.load_runtime_variable(build, pgas_abi::table_symbol!(), self.module.plain_pointer());
+        let segment = build.binary(Opcode::LShr, address, build.word(OFFSET_BITS.into()));
+        build.element(self.module.int(8).array(size_of::<Mapping>() as u64), table, segment)
+    }
+
+    /// The constant [`pgas_abi::Site`] for an instruction. `techniques` is a set of [`Technique`] bits.
+    pub fn site(&mut self, instruction: Value<'c>, techniques: u32) -> Value<'c> {
+        let module = self.module;
+        *self.sites.entry((locate(instruction), techniques)).or_insert_with_key(|(location, _)| {
+            let (file, line, column) = match location {
+                Some(at) => (at.file.as_os_str().as_encoded_bytes(), at.line, at.column),
+                None => (instruction.parent().function().name(), 0, 0),
+            };
+            let name = || module.add_constant("pgas.file", module.constant_string(file));
+            let file = *self.files.entry(file.to_vec()).or_insert_with(name);
+            let [line, column, techniques] =
+                [line, column, techniques].map(|n| module.int(32).constant(n.into()));
+            module.add_constant("pgas.site", module.constant_struct(&[file, line, column, techniques]))
+        })
+    }
+
+    /// The site of a transfer, with what earlier passes did to it and then `techniques`.
+    pub fn site_of(&mut self, transfer: &Transfer<'c>, techniques: &[Technique]) -> Value<'c> {
+        let earlier = [
+            transfer.is_group().then_some(Technique::Aggregated),
+            self.report.fate(transfer.first()).promoted_from.is_some().then_some(Technique::Promoted),
+        ];
+        let all = earlier.into_iter().flatten().chain(techniques.iter().copied());
+        self.site(transfer.first().instruction, all.fold(0, |set, technique| set | technique as u32))
+    }
+}
