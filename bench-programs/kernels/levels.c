@@ -1,0 +1,18 @@
+/* A gather whose indices are themselves gathered. */
+#include "indices.h"
+
+int main(int argc, char **argv) {
+    size_t n = problem_size(argc, argv, 1 << 21), count = my_share(n);
+    uint64_t pgas_global *table = random_table(n, 1000), *middle = random_table(n, n);
+    size_t *index = random_indices(n, n);
+    uint64_t *found = results(n);
+
+    double start = pgas_time();
+    for (int pass = 0; pass < PASSES; pass++) {
+        for (size_t i = 0; i < count; i++) found[i] = table[middle[index[i]]];
+        pgas_barrier();
+    }
+    double seconds = pgas_time() - start;
+
+    report(pgas_here(), digest_results(found, n), seconds);
+}

@@ -1,0 +1,82 @@
+"""The results as Markdown. A column with nothing in it is left out."""
+
+from collections.abc import Callable
+from statistics import geometric_mean
+
+from .launch import Run
+from .measure import Row
+from .ways import PASSES
+
+Columns = dict[str, Callable[[Row], str]]
+
+
+def figure(value: float | None) -> str:
+    if value is None:
+        return ""
+    return f"{value:,.0f}" if value >= 100 else f"{value:.1f}" if value >= 10 else f"{value:.2f}"
+
+
+def ratio(way: str, against: str) -> Callable[[Row], str]:
+    def cell(row: Row) -> str:
+        if way in row.unchanged:
+            return "="
+        return "slow" if way in row.timed_out else figure(row.ratio(way, against))
+
+    return cell
+
+
+def of_run(way: str, show: Callable[[Run], str]) -> Callable[[Row], str]:
+    return lambda row: show(row.runs[way]) if way in row.runs else ""
+
+
+def grid(rows: list[Row], columns: Columns) -> str:
+    filled = {title: cell for title, cell in columns.items() if any(map(cell, rows))}
+    if not filled:
+        return ""
+    lines = [["program", *filled], ["---", *["--:"] * len(filled)]]
+    lines += [[row.program, *(cell(row) for cell in filled.values())] for row in rows]
+    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+
+SPEED: Columns = {
+    "size": lambda row: f"{row.argument:,}",
+    "plain ms": of_run("plain", lambda run: figure(1000 * run.seconds)),
+    "machine/plain": ratio("machine", "plain"),
+    "network/plain": ratio("network", "plain"),
+    "network/MPI": ratio("network", "mpi"),
+    "OpenSHMEM/network": ratio("shmem", "network"),
+    "no-opt/network": ratio("no-opt", "network"),
+    "packets": of_run("network", lambda run: f"{run.packets:,}"),
+    "MB sent": of_run("network", lambda run: figure(run.megabytes_sent)),
+}
+EACH_PASS: Columns = {name: ratio(f"no-{name}", "network") for name in PASSES}
+MEMORY: Columns = {
+    way: of_run(way, lambda run: f"{run.peak_megabytes:.0f}")
+    for way in ("plain", "machine", "network", "mpi")
+}
+COMPILE_TIME: Columns = {
+    "clang s": lambda row: figure(row.compile_seconds.get("plain")),
+    "pgas-cc s": lambda row: figure(row.compile_seconds.get("full")),
+}
+
+
+def progress(row: Row) -> str:
+    return ", ".join(f"{way} {figure(1000 * run.seconds)}" for way, run in row.runs.items()) + " ms"
+
+
+def mean_against_mpi(rows: list[Row]) -> str:
+    ratios = [value for row in rows if (value := row.ratio("network", "mpi"))]
+    return f"\nnetwork/MPI, geometric mean of {len(ratios)}: {geometric_mean(ratios):.2f}\n" if ratios else ""
+
+
+def markdown(rows: list[Row]) -> str:
+    sections = {}
+    for size in dict.fromkeys(row.size for row in rows):
+        chosen = [row for row in rows if row.size == size]
+        sections[f"Time, size {size}"] = grid(chosen, SPEED) + mean_against_mpi(chosen)
+        sections[f"Time across nodes with one pass off, over that with all on, size {size}"] = grid(
+            chosen, EACH_PASS
+        )
+        sections[f"Peak MB of the largest locale, size {size}"] = grid(chosen, MEMORY)
+    sections["Compile and link time"] = grid([row for row in rows if row.compile_seconds], COMPILE_TIME)
+    return "\n".join(f"### {title}\n\n{body}" for title, body in sections.items() if body)
