@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import subprocess
 import time
 from dataclasses import dataclass
@@ -13,8 +14,10 @@ REPOSITORY = Path(__file__).resolve().parents[2]
 # A network namespace of the job's own keeps its traffic on loopback and makes it countable.
 ISOLATED = """PATH=$PATH:/usr/sbin ip link set lo up; "$@"; status=$?
 awk '$1 == "lo:" { print "traffic", $2, $3 }' /proc/net/dev >&2; exit $status"""
-MPIRUN = """mpirun --allow-run-as-root --oversubscribe --mca pml ob1 --mca btl tcp,self --mca btl_tcp_if_include lo
---mca oob_tcp_if_include lo --mca odls_base_sigkill_timeout 0""".split()
+MPIRUN = shlex.split(
+    "mpirun --allow-run-as-root --oversubscribe --mca pml ob1 --mca btl tcp,self --mca btl_tcp_if_include lo"
+    " --mca oob_tcp_if_include lo --mca odls_base_sigkill_timeout 0"
+)
 TIMED_OUT = 124
 
 
