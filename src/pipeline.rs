@@ -26,6 +26,9 @@ enum When {
 use When::{Always, Optimising, With};
 use Work::{Llvm, Ours};
 
+/// Drops the pointers that are no longer passed, and takes the callers' new loads and calls out of loops.
+const AFTER_PROMOTION: &str = "deadargelim,cgscc(function-attrs),function(early-cse<memssa>,loop-mssa(licm))";
+
 /// The form that the loop passes need.
 const CANONICAL_LOOPS: &str = "function(loop-simplify,lcssa)";
 
@@ -33,6 +36,8 @@ const CANONICAL_LOOPS: &str = "function(loop-simplify,lcssa)";
 const STAGES: &[(&str, When, Work)] = &[
     ("casts",      Always,                          Ours(passes::casts::run)),
     ("simplify",   Optimising,                      Llvm("thinlto-pre-link<{O}>")),
+    ("promote",    With(Optimisation::Promote),     Ours(passes::promote::run)),
+    ("hoist",      With(Optimisation::Promote),     Llvm(AFTER_PROMOTION)),
     ("indvars",    Optimising,                      Llvm("function(loop(indvars),simplifycfg<no-speculate-blocks>)")),
     ("loops",      Optimising,                      Llvm(CANONICAL_LOOPS)),
     ("expand",     With(Optimisation::Aggregate),   Ours(passes::expand::run)),

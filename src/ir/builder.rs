@@ -11,7 +11,7 @@ const UNNAMED: *const c_char = c"".as_ptr();
 
 /// A place to insert instructions, and the source location that new ones get.
 pub struct Builder<'m, 'c> {
-    raw: LLVMBuilderRef,
+    pub(super) raw: LLVMBuilderRef,
     pub module: &'m Module<'c>,
 }
 

@@ -16,6 +16,7 @@ mod function;
 mod instruction;
 mod metadata;
 mod module;
+mod signature;
 mod types;
 mod value;
 

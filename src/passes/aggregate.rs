@@ -21,7 +21,7 @@ use crate::analysis::transfer::JOINED;
 use crate::ir::{Block, Builder, Module, Opcode, Value};
 
 /// Reading this many spare bytes costs far less than a message.
-const MOST_GAP: i64 = 64;
+pub const MOST_GAP: i64 = 64;
 /// The size of a group's stack buffer.
 const MOST_BYTES: i64 = 1024;
 /// These two caps keep the scan of a block linear.

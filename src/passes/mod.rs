@@ -5,6 +5,7 @@ pub mod attributes;
 pub mod casts;
 pub mod expand;
 pub mod lower;
+pub mod promote;
 pub mod verify;
 
 mod arms;
