@@ -332,8 +332,14 @@ impl<'m, 'c> Builder<'m, 'c> {
         self.call(self.module.intrinsic(name, overloads), arguments)
     }
 
+    /// Goes first in the builder's block, above any debug records, which a phi must not have.
     pub fn phi(&self, ty: Type<'c>, incoming: &[(Value<'c>, Block<'c>)]) -> Value<'c> {
-        let phi = Value::new(unsafe { LLVMBuildPhi(self.raw, ty.0, UNNAMED) });
+        let top = Self::at_end(self.module, self.block());
+        if let Some(first) = top.block().instructions().next() {
+            unsafe { LLVMPositionBuilderBeforeInstrAndDbgRecords(top.raw, first.0) }
+        }
+        let phi = Value::new(unsafe { LLVMBuildPhi(top.raw, ty.0, UNNAMED) });
+        phi.set_debug_location(unsafe { LLVMGetCurrentDebugLocation2(self.raw) });
         for &(value, from) in incoming {
             phi.add_incoming(value, from);
         }

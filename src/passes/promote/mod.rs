@@ -25,18 +25,23 @@ use crate::ir::{Builder, Function, Place, Value};
 /// How often one body is promoted: for pointers that it now receives, or loads that its callees hand up.
 /// A recursive function could go on for ever.
 const MOST_ROUNDS: u32 = 4;
+/// Loads rise one call in each sweep, which reads the whole module.
+const MOST_SWEEPS: u32 = 12;
 
 pub fn run<'c>(unit: &mut Unit<'_, 'c>) {
     let has_wide_parameter = |function: &Function<'c>| function.parameters().into_iter().any(Value::is_wide);
     let mut pending: IndexSet<_> = unit.module.definitions().into_iter().filter(has_wide_parameter).collect();
     // For each body that has moved: how often, and its name in the source.
     let mut history = FxHashMap::<Function<'c>, (u32, String)>::default();
-    while !pending.is_empty() {
+    for _ in 0..MOST_SWEEPS {
+        if pending.is_empty() {
+            break;
+        }
         let effects = Effects::of(unit.module);
         let mut changed = IndexSet::new();
         let mut emptied = Vec::new();
         for function in pending {
-            // `effects` does not know this round's new functions, so their callers wait for the next.
+            // `effects` does not know this sweep's new functions, so their callers wait for the next.
             if changed.contains(&function) {
                 continue;
             }

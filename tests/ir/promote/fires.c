@@ -30,7 +30,7 @@ CALLED static long hands_on(Node *p) { return three(p) + 1; }
 // CHECK-DAG: define internal {{.*}} @between_certain_fields(i64 %0, i64 %1, i64 %2)
 CALLED static long between_certain_fields(Node *p) { return p->a > p->c ? p->b / 3 : 7; }
 
-// CHECK-DAG: define internal {{.*}} @after_a_store_of_another_type(ptr {{.*}}%0, i64 %1)
+// CHECK-DAG: define internal {{.*}} @after_a_store_of_another_type(ptr {{.*}}%0, i64 returned %1)
 CALLED static long after_a_store_of_another_type(Node *p, float *out) {
     *out = 1;
     return p->a;
