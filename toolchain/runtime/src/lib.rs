@@ -1,9 +1,26 @@
-//! The runtime that pgas-cc links into programs.
+//! The runtime that pgas-cc links into programs. docs/runtime.md describes its parts.
+//!
+//! `exports` lists every entry point, and `image` holds the constructor from which all else starts.
 
-#[unsafe(no_mangle)]
-extern "C" fn pgas_time() -> f64 {
-    let mut now = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: `now` is writable.
-    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut now) };
-    now.tv_sec as f64 + now.tv_nsec as f64 * 1e-9
-}
+mod access;
+mod api;
+pub mod array;
+pub mod atomic;
+mod cast;
+pub mod collective;
+pub mod ending;
+mod exports;
+pub mod fault;
+mod heap;
+pub mod image;
+pub mod job;
+pub mod layout;
+mod memory;
+mod mpi;
+pub mod net;
+mod os;
+pub mod segment;
+mod start;
+pub mod transfer;
+
+pub use fault::Site;

@@ -1,0 +1,43 @@
+//! The entry points that compiled code calls for an access. `pgas_abi::Entry` documents them.
+
+use pgas_abi::{AtomicOp, Wide};
+
+use crate::{Site, cast, segment, transfer};
+
+pub unsafe extern "C" fn get(to: *mut u8, from: Wide, bytes: u64, site: Site) {
+    // SAFETY: the program's own access has this destination.
+    unsafe { transfer::get(to, from, bytes, site) }
+}
+
+pub unsafe extern "C" fn put(to: Wide, from: *const u8, bytes: u64, site: Site) {
+    // SAFETY: the program's own access has this source.
+    unsafe { transfer::put(to, from, bytes, site) }
+}
+
+pub extern "C" fn copy(to: Wide, from: Wide, bytes: u64, site: Site) {
+    transfer::copy(to, from, bytes, site);
+}
+
+pub extern "C" fn fill(to: Wide, byte: u32, bytes: u64, site: Site) {
+    transfer::fill(to, byte as u8, bytes, site);
+}
+
+pub extern "C" fn atomic(at: Wide, op: u32, bytes: u32, operand: u64, expected: u64, site: Site) -> u64 {
+    transfer::atomic(at, AtomicOp::ALL[op as usize], bytes, operand, expected, site)
+}
+
+pub extern "C" fn to_plain(pointer: Wide, site: Site) -> *mut u8 {
+    cast::to_plain(pointer, site) as *mut u8
+}
+
+pub extern "C" fn to_wide(pointer: *const u8) -> Wide {
+    cast::to_wide(pointer as usize)
+}
+
+pub extern "C" fn check(at: Wide, bytes: u64, site: Site) {
+    if bytes > 0
+        && let Err(bad) = segment::check(at, bytes)
+    {
+        bad.stop(site);
+    }
+}
