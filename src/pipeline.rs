@@ -34,7 +34,11 @@ const CANONICAL_LOOPS: &str = "function(loop-simplify,lcssa)";
 
 #[rustfmt::skip]
 const STAGES: &[(&str, When, Work)] = &[
+    ("library",    Always,                          Ours(passes::library::run)),
+    ("statics",    Always,                          Ours(passes::statics::run)),
     ("casts",      Always,                          Ours(passes::casts::run)),
+    ("masked",     Always,                          Ours(passes::masked::run)),
+    ("fields",     With(Optimisation::Aggregate),   Ours(passes::fields::run)),
     ("simplify",   Optimising,                      Llvm("thinlto-pre-link<{O}>")),
     ("promote",    With(Optimisation::Promote),     Ours(passes::promote::run)),
     ("hoist",      With(Optimisation::Promote),     Llvm(AFTER_PROMOTION)),
@@ -42,6 +46,7 @@ const STAGES: &[(&str, When, Work)] = &[
     ("loops",      Optimising,                      Llvm(CANONICAL_LOOPS)),
     ("expand",     With(Optimisation::Aggregate),   Ours(passes::expand::run)),
     ("aggregate",  With(Optimisation::Aggregate),   Ours(passes::aggregate::run)),
+    ("prefetch",   Always,                          Ours(passes::prefetch::run)),
     ("lower",      Always,                          Ours(passes::lower::run)),
     ("attributes", Always,                          Ours(passes::attributes::run)),
     ("verify",     Always,                          Ours(passes::verify::run)),

@@ -253,7 +253,8 @@ impl<'m, 'c> Builder<'m, 'c> {
         )
     }
 
-    fn index(&self, ty: Type<'c>, pointer: Value<'c>, indices: &[Value<'c>], flags: u32) -> Value<'c> {
+    /// A `getelementptr`. `flags` says how it does not wrap, and may be 0.
+    pub fn index(&self, ty: Type<'c>, pointer: Value<'c>, indices: &[Value<'c>], flags: u32) -> Value<'c> {
         let mut raw = Value::raw(indices);
         let count = raw.len() as u32;
         Value::new(unsafe {
@@ -310,6 +311,16 @@ impl<'m, 'c> Builder<'m, 'c> {
 
     pub fn extract_field(&self, aggregate: Value<'c>, index: u32) -> Value<'c> {
         Value::new(unsafe { LLVMBuildExtractValue(self.raw, aggregate.0, index, UNNAMED) })
+    }
+
+    pub fn insert_lane(&self, vector: Value<'c>, element: Value<'c>, lane: u32) -> Value<'c> {
+        Value::new(unsafe {
+            LLVMBuildInsertElement(self.raw, vector.0, element.0, self.int(lane).0, UNNAMED)
+        })
+    }
+
+    pub fn extract_lane(&self, vector: Value<'c>, lane: u32) -> Value<'c> {
+        Value::new(unsafe { LLVMBuildExtractElement(self.raw, vector.0, self.int(lane).0, UNNAMED) })
     }
 
     /// A vector with `element` in every lane.

@@ -12,6 +12,7 @@
 mod attribute;
 mod block;
 mod builder;
+mod constant;
 mod function;
 mod instruction;
 mod metadata;

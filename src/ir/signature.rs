@@ -40,6 +40,12 @@ impl<'c> Value<'c> {
         self.is(Opcode::Call) && !self.is_must_tail_call() && self.callee().is_some_and(matches)
     }
 
+    /// The type of function that a call takes its callee for.
+    pub fn called_type(self) -> Type<'c> {
+        assert!(self.is_call());
+        Type::new(unsafe { LLVMGetCalledFunctionType(self.0) })
+    }
+
     /// Gives this instruction the source location that `model` would have if `call` were inlined.
     pub fn locate_inlined(self, model: Self, call: Self) {
         /// # Safety
@@ -163,6 +169,17 @@ impl<'c> Builder<'_, 'c> {
         let call = self.call(function, arguments);
         unsafe { LLVMSetInstructionCallConv(call.0, LLVMGetFunctionCallConv(function.0.0)) };
         call
+    }
+
+    /// Erases a `call`, or an `invoke`, whose edges stay.
+    pub fn erase_call(&self, call: Value<'c>) {
+        if call.is(Opcode::Invoke) {
+            self.go_before(call);
+            let (nothing, to) = (self.module.intrinsic("llvm.donothing", &[]).0, call.successors());
+            let (ty, name) = (nothing.value_type().0, c"".as_ptr());
+            unsafe { LLVMBuildInvoke2(self.raw, ty, nothing.0, null_mut(), 0, to[0].0, to[1].0, name) };
+        }
+        call.erase();
     }
 
     /// Returns nothing if the value is void.

@@ -4,8 +4,13 @@ pub mod aggregate;
 pub mod attributes;
 pub mod casts;
 pub mod expand;
+pub mod fields;
+pub mod library;
 pub mod lower;
+pub mod masked;
+pub mod prefetch;
 pub mod promote;
+pub mod statics;
 pub mod verify;
 
 mod arms;

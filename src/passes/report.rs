@@ -68,6 +68,10 @@ pub struct Report {
 /// merges with another, so a neighbour's stands in.
 pub fn locate(value: Value<'_>) -> Option<Location> {
     value.location().or_else(|| {
+        // Without `-g` a variable has no line, so that of a use stands in.
+        if value.is_constant() {
+            return value.users().into_iter().filter(|user| !user.is_global()).filter_map(locate).min();
+        }
         let block = value.block()?;
         let related = value.operands().filter(|operand| operand.is_instruction()).chain(value.users());
         let following = std::iter::successors(value.next(), |at| at.next()).take(16);

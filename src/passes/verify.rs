@@ -4,8 +4,18 @@
 use rustc_hash::FxHashSet;
 
 use super::Unit;
+use super::library::refusals;
 use crate::analysis::access::Access;
 use crate::ir::{Opcode, Place, Value};
+
+/// Intrinsics that are said to touch memory only so that they keep their place.
+const MARKERS: &[&str] = &[
+    "llvm.assume",
+    "llvm.fake.use",
+    "llvm.invariant",
+    "llvm.launder.invariant.group",
+    "llvm.ptr.annotation",
+];
 
 pub fn run(unit: &mut Unit<'_, '_>) {
     let mut seen = FxHashSet::default();
@@ -20,7 +30,10 @@ pub fn run(unit: &mut Unit<'_, '_>) {
     }
     for function in unit.module.definitions() {
         for instruction in function.instructions() {
-            if let Some(what) = offence(instruction, &mut seen) {
+            // LLVM may have made a library call, or found the target of an indirect one.
+            if let Some(message) = instruction.callee().and_then(|_| refusals::of_call(instruction)) {
+                unit.report.error(instruction, message);
+            } else if let Some(what) = offence(instruction, &mut seen) {
                 unit.report.error(
                     instruction,
                     format!(
@@ -66,10 +79,8 @@ fn offence<'c>(instruction: Value<'c>, seen: &mut FxHashSet<Value<'c>>) -> Optio
     let mut wide = arguments.iter().enumerate().filter(|(_, argument)| argument.ty().holds_wide());
     match instruction.callee() {
         Some(callee) if callee.is_intrinsic() => {
-            let is_harmless = instruction.call_touches_no_memory()
-                || ["llvm.assume", "llvm.fake.use", "llvm.prefetch"]
-                    .iter()
-                    .any(|name| instruction.calls(name));
+            let is_harmless =
+                instruction.call_touches_no_memory() || MARKERS.iter().any(|name| instruction.calls(name));
             (!is_harmless && wide.next().is_some())
                 .then(|| format!("`{}`", String::from_utf8_lossy(callee.name())))
         }

@@ -57,6 +57,14 @@ entries! {
     ToPlain = "__pgas_to_plain"(pointer: Wide, site: Site) -> Plain;
     /// The cast from plain to wide. The image of a static variable gives that variable.
     ToWide = "__pgas_to_wide"(pointer: Plain) -> Wide;
+    /// `memchr`, which gives the index of the byte, or `bytes` if it is not there.
+    Find = "__pgas_find"(at: Wide, byte: Int, bytes: Word, site: Site) -> Word;
+    /// `memcmp`, or `strncmp` if `strings` is not 0.
+    Compare = "__pgas_compare"(left: Wide, right: Wide, bytes: Word, strings: Int, site: Site) -> Int;
+    /// `fread`.
+    ReadStream = "__pgas_fread"(to: Wide, size: Word, count: Word, stream: Plain, site: Site) -> Word;
+    /// `fwrite`.
+    WriteStream = "__pgas_fwrite"(from: Wide, size: Word, count: Word, stream: Plain, site: Site) -> Word;
     /// Stops the job unless the bytes lie in one live allocation, as far as this node can tell.
     Check = "__pgas_check"(at: Wide, bytes: Word, site: Site) -> Void;
 }

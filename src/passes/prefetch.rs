@@ -1,0 +1,24 @@
+//! Makes `__builtin_prefetch` of a wide pointer prefetch the address that an access would use.
+//!
+//! ```text
+//! prefetch(p);    →    prefetch(p + table[p >> 48].delta);
+//! ```
+//!
+//! There is no check: for a byte on another node the address is wrong, and a prefetch never faults.
+
+use super::Unit;
+use super::unit::Window;
+use crate::ir::{Builder, Value};
+
+pub fn run(unit: &mut Unit<'_, '_>) {
+    let is_wide_prefetch = |at: &Value<'_>| at.calls("llvm.prefetch") && at.operand(0).is_wide();
+    for function in unit.module.definitions() {
+        for call in function.instructions().filter(is_wide_prefetch).collect::<Vec<_>>() {
+            let (build, mut arguments) = (Builder::before(unit.module, call), call.arguments());
+            let address = build.address(build.freeze(arguments[0]));
+            arguments[0] = Window::load(&build, unit.mapping(&build, address)).translate(&build, address);
+            build.intrinsic("llvm.prefetch", &[arguments[0].ty()], &arguments);
+            call.erase();
+        }
+    }
+}
