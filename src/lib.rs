@@ -7,6 +7,7 @@ pub mod diagnostic;
 pub mod driver;
 pub mod embedded;
 pub mod ir;
+pub mod launch;
 pub mod options;
 pub mod passes;
 pub mod pipeline;
