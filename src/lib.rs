@@ -11,3 +11,4 @@ pub mod launch;
 pub mod options;
 pub mod passes;
 pub mod pipeline;
+pub mod whole_program;

@@ -5,8 +5,8 @@ use std::ffi::c_int;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 use std::{fs, mem, ptr, thread};
 
 use anyhow::{Context, Result};
@@ -24,6 +24,8 @@ struct Unfinished {
 static UNFINISHED: Mutex<Unfinished> =
     Mutex::new(Unfinished { children: BTreeSet::new(), outputs: Vec::new() });
 
+static SIGNALLED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
+
 fn unfinished() -> MutexGuard<'static, Unfinished> {
     UNFINISHED.lock().unwrap_or_else(PoisonError::into_inner)
 }
@@ -35,8 +37,12 @@ pub struct Scratch {
 
 impl Scratch {
     pub fn new() -> Result<Self> {
-        let mut signals =
-            Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM].into_iter().filter(|s| !ignored(*s)))?;
+        let caught: Vec<_> =
+            [SIGHUP, SIGINT, SIGQUIT, SIGTERM].into_iter().filter(|s| !ignored(*s)).collect();
+        let mut signals = Signals::new(&caught)?;
+        for signal in caught {
+            signal_hook::flag::register(signal, SIGNALLED.clone())?;
+        }
         let folder = TempDir::with_prefix("pgas-cc-").context("unable to make a temporary folder")?;
         let path = folder.path().to_owned();
         thread::spawn(move || signals.forever().next().map(|signal| die(signal, &path)));
@@ -84,6 +90,10 @@ pub fn supervise(command: &mut Command) -> io::Result<Output> {
     let id = child.id();
     let output = child.wait_with_output();
     unfinished().children.remove(&id);
+    // Ctrl-C reaches the child too. Its death is no failure to report: we are about to die the same way.
+    while SIGNALLED.load(Ordering::SeqCst) {
+        thread::park();
+    }
     output
 }
 

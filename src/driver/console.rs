@@ -53,10 +53,10 @@ impl Console {
         Self { held: Some(Held::default()) }
     }
 
-    pub fn release(self) {
+    pub fn release(self, to: &mut Self) {
         if let Some(Held { out, err }) = self.held {
-            Self::direct().eprint(&err);
-            Self::direct().print(&out);
+            to.eprint(&err);
+            to.print(&out);
         }
     }
 

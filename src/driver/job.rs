@@ -10,6 +10,10 @@ use anyhow::Result;
 use super::Session;
 use super::console::{Console, Failure, Step};
 use super::response;
+use crate::options::Level;
+
+/// The compiler's actions that generate code.
+pub const ACTIONS: &[&str] = &["-emit-obj", "-S", "-emit-llvm", "-emit-llvm-bc"];
 
 /// Linux takes at least this many bytes of arguments and environment; half is left for the environment.
 const LONGEST_COMMAND: usize = 128 * 1024 / 2;
@@ -54,6 +58,26 @@ impl Job {
 
     pub fn reads_ir(&self) -> bool {
         self.value("-x").is_some_and(|language| language == "ir")
+    }
+
+    pub fn level(&self) -> Level {
+        let level = |word: &OsString| match word.to_str()?.strip_prefix("-O")? {
+            "0" => Some(Level::O0),
+            "" | "1" | "g" => Some(Level::O1),
+            "2" => Some(Level::O2),
+            "s" => Some(Level::Os),
+            "z" => Some(Level::Oz),
+            other => (other == "fast" || other.parse::<u32>().is_ok()).then_some(Level::O3),
+        };
+        self.words.iter().rev().find_map(level).unwrap_or_default()
+    }
+
+    /// The same compiler job, stopping at another stage.
+    pub fn with_action(&self, action: &str, output: &Path) -> Self {
+        self.clone()
+            .without(|word| ACTIONS.iter().any(|action| word == *action))
+            .with([action])
+            .with_value("-o", output)
     }
 
     /// Adds flags to a compiler job, after those that it has.

@@ -10,7 +10,7 @@ use memchr::memmem;
 
 use super::console::{self, Console, Step};
 use super::job::{self, Job};
-use super::{Session, support};
+use super::{Session, lto, support};
 use crate::embedded::RUNTIME_LINK_ARGS;
 
 /// The starts of the words with which clang ends a link, by their file names.
@@ -30,9 +30,6 @@ const SYSTEM_LIBRARIES: &[&str] = &[
     "--end-group",
 ];
 
-/// Text that the runtime holds, and that stripping does not remove.
-const RUNTIME_MARK: &[u8] = b"PGAS_LOCALES";
-
 /// Whether clang has asked the linker for link-time optimisation.
 pub fn optimises(job: &Job) -> bool {
     job.is_link() && job.has_prefix("-plugin-opt=")
@@ -43,7 +40,7 @@ pub fn run(session: &Session, job: &Job, console: &mut Console) -> Step {
     if partial || !job.has("elf_x86_64") {
         return job.run(session, console);
     }
-    let mut job = with_runtime(job)?;
+    let mut job = lto::improve(session, with_runtime(job)?, console);
     job.announce(session, console);
     let status = console.run(&mut job.command(session)?)?;
     if !status.success() {
@@ -71,35 +68,52 @@ pub fn flags_for_other_drivers() -> Result<Vec<OsString>> {
     Ok(flags)
 }
 
-/// The archive goes after the user's inputs and before the C library, and is used only if referred to.
-fn with_runtime(job: &Job) -> Result<Job> {
+/// Where the user's inputs end.
+fn system_tail(job: &Job) -> usize {
     let is_system = |word: &OsString| {
         let name = Path::new(word).file_name().unwrap_or_default();
         SYSTEM_LIBRARIES.iter().any(|library| word == library)
             || SYSTEM_TAIL.iter().any(|start| job::starts_with(name, start))
     };
-    let at = job.words.iter().rposition(|word| !is_system(word)).map_or(0, |last| last + 1);
-    let mut job = job.clone();
-    let archive = std::iter::once(support::runtime_archive()?.into());
-    job.words.splice(at..at, archive.chain(RUNTIME_LINK_ARGS.iter().map(OsString::from)));
+    job.words.iter().rposition(|word| !is_system(word)).map_or(0, |last| last + 1)
+}
+
+/// The archive goes before the C library. It and its libraries are used only if something refers to them.
+fn with_runtime(job: &Job) -> Result<Job> {
+    let mut added: Vec<OsString> =
+        ["--push-state", "--no-whole-archive", "--as-needed"].map(Into::into).into();
+    added.push(support::runtime_archive()?.into());
+    // Under -nostdlib the user has chosen every library.
+    added.extend(RUNTIME_LINK_ARGS.iter().filter(|_| job.has("-lc")).map(OsString::from));
+    added.push("--pop-state".into());
+    let (mut job, at) = (job.clone(), system_tail(job));
+    job.words.splice(at..at, added);
     Ok(job)
 }
 
-fn holds_runtime(file: &Path) -> bool {
-    file.is_file() && fs::read(file).is_ok_and(|bytes| memmem::find(&bytes, RUNTIME_MARK).is_some())
+/// The canonical paths of the runtime and the archives after it.
+pub fn system_libraries(job: &Job, runtime: &Path) -> Vec<PathBuf> {
+    let files = inputs(job).map(|(_, path)| path).skip_while(|path| path != runtime);
+    files.filter_map(|path| path.canonicalize().ok()).collect()
 }
 
-/// The files that the job names, and the archives that its `-l` flags may mean.
-fn inputs(job: &Job) -> impl Iterator<Item = PathBuf> {
-    let folders = || job.words.iter().filter_map(|word| job::strip_prefix(word, "-L")).map(Path::new);
+fn holds_runtime(file: &Path) -> bool {
+    file.is_file() && fs::read(file).is_ok_and(|bytes| memmem::find(&bytes, pgas_abi::NOTE_HEADER).is_some())
+}
+
+/// The files that the job names and the archives that its `-l` flags may mean, each with its word's position.
+pub fn inputs(job: &Job) -> impl Iterator<Item = (usize, PathBuf)> {
+    let folders: Vec<_> = job.words.iter().filter_map(|word| job::strip_prefix(word, "-L")).collect();
     let find = move |library: &OsStr| {
         let archive = || job::concatenate(&["lib".as_ref(), library, ".a".as_ref()]);
         let name = job::strip_prefix(library, ":").map_or_else(archive, OsStr::to_owned);
-        folders().map(|folder| folder.join(&name)).find(|path| path.is_file())
+        folders.iter().map(|folder| Path::new(folder).join(&name)).find(|path| path.is_file())
     };
-    job.words.iter().filter_map(move |word| match job::strip_prefix(word, "-l") {
-        Some(library) => find(library),
-        None => Some(PathBuf::from(word)).filter(|path| path.is_file() && Some(&**path) != job.output()),
+    let output = job.output();
+    job.words.iter().enumerate().filter_map(move |(at, word)| match job::strip_prefix(word, "-l") {
+        Some(library) => Some((at, find(library)?)),
+        None if job.words[..at].last().is_some_and(|flag| flag == "-plugin") => None,
+        None => Some((at, PathBuf::from(word))).filter(|(_, path)| path.is_file() && Some(&**path) != output),
     })
 }
 
@@ -108,7 +122,7 @@ fn explain_mismatches(job: &Job, console: &mut Console) {
     let symbol = pgas_abi::table_symbol!();
     let stem = symbol.trim_end_matches(|character: char| character.is_ascii_digit());
     let ours = &symbol[stem.len()..];
-    for input in inputs(job) {
+    for (_, input) in inputs(job) {
         let bytes = fs::read(&input).unwrap_or_default();
         let mut versions = memmem::find_iter(&bytes, stem).map(|at| {
             let rest = &bytes[at + stem.len()..];

@@ -5,7 +5,6 @@
 
 use std::ffi::{OsStr, OsString};
 
-use super::compile;
 use super::job::{self, Job};
 use crate::options::Level;
 
@@ -103,7 +102,7 @@ const TABLE: &[(Shape, Effect, &str)] = &[
 
 /// llc's flags for the job, or none if llc cannot do all that it asks.
 pub fn translate(job: &Job) -> Option<Vec<OsString>> {
-    let level = match compile::level(job) {
+    let level = match job.level() {
         Level::O0 => 0,
         Level::O1 => 1,
         Level::O2 | Level::Os | Level::Oz => 2,

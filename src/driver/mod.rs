@@ -5,17 +5,20 @@
 //! clang would run it.
 
 mod arguments;
+mod back_end;
 mod cleanup;
 mod compile;
 mod console;
 mod job;
 mod link;
 mod llc;
+mod lto;
 mod notes;
 mod plan;
 mod report;
 mod response;
 mod schedule;
+mod source;
 mod support;
 mod tools;
 

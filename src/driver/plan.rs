@@ -24,7 +24,7 @@ const BANNER: &[&str] = &[
     "User configuration file directory: ",
 ];
 
-/// Prints what clang's driver had to say, unless there are no jobs and it had no complaint.
+/// Prints what clang's driver had to say, unless there are no jobs.
 pub fn jobs(session: &Session, console: &mut Console) -> Result<Vec<Job>, Failure> {
     let words = &session.arguments.clang;
     if words.first().is_some_and(|word| job::starts_with(word, "-cc1")) {
@@ -40,7 +40,7 @@ pub fn jobs(session: &Session, console: &mut Console) -> Result<Vec<Job>, Failur
 
     let output = console::capture(&mut command)?;
     let (jobs, remarks) = parse(&output.stderr);
-    if jobs.is_empty() && output.status.success() {
+    if jobs.is_empty() {
         return Ok(jobs);
     }
     for line in remarks {

@@ -72,7 +72,7 @@ fn run_side_by_side(session: &Session, chains: &[&[Job]]) -> Vec<u8> {
         let (statuses, waiting) = &mut *progress.lock().expect("printing does not panic");
         waiting.insert(index, (status, console));
         while let Some((status, console)) = waiting.remove(&statuses.len()) {
-            console.release();
+            console.release(&mut Console::direct());
             statuses.push(status);
         }
     });

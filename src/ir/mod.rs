@@ -15,6 +15,7 @@ mod builder;
 mod constant;
 mod function;
 mod instruction;
+mod linking;
 mod metadata;
 mod module;
 mod signature;

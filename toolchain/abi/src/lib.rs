@@ -111,3 +111,7 @@ pub struct Relocation {
     pub target: *const u8,
     pub addend: i64,
 }
+
+/// Starts the ELF note in every executable and shared object that holds the runtime: the name's length, the
+/// description's, the type, and the name padded to 4 bytes.
+pub const NOTE_HEADER: &[u8; 20] = b"\x05\0\0\0\x04\0\0\0\x01\0\0\0pgas\0\0\0\0";

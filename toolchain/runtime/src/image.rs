@@ -10,7 +10,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::{ptr, slice};
 
-use pgas_abi::{Mapping, Relocation, Wide, statics_delta_symbol, table_symbol};
+use pgas_abi::{Mapping, NOTE_HEADER, Relocation, Wide, statics_delta_symbol, table_symbol};
 
 use crate::collective::{self, Call};
 use crate::exports::{FINGERPRINT, FUNCTIONS, Functions};
@@ -34,9 +34,6 @@ struct Image {
 const NEW: u64 = 0;
 const ADOPTED: u64 = 1;
 const RUNNING: u64 = 2;
-
-/// The name's length, the description's, the type, and the name padded to 4 bytes.
-const NOTE_HEADER: &[u8; 20] = b"\x05\0\0\0\x04\0\0\0\x01\0\0\0pgas\0\0\0\0";
 
 global_asm!(
     ".pushsection .note.pgas,\"a\",@note",
