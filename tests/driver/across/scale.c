@@ -1,0 +1,1 @@
+long scale(long value) { return 10 * value; }

@@ -1,0 +1,37 @@
+//! Real projects build and run, and their objects are clang's byte for byte, on the llc route too.
+
+use crate::shell::Folder;
+
+fn build(project: &str, flags: &str, expected: &str) {
+    let printed = Folder::new().check(&format!(
+        r#"source=$("$REPOSITORY/scripts/fetch-projects")/{project}
+        mkdir clang ours llc
+        (cd clang; "$CLANG" {flags} -c "$source"/*.c)
+        (cd ours; "$CC" {flags} -c "$source"/*.c)
+        (cd llc; "$CC" {flags} -fpgas-force-llc -c "$source"/*.c)
+        diff -r clang ours; diff -r clang llc
+        "$CC" -I "$source" "$REPOSITORY/tests/driver/projects/run_{project}.c" ours/*.o -lm; ./a.out"#
+    ));
+    assert_eq!(printed.trim_end(), expected);
+}
+
+#[test]
+fn lua() {
+    build("lua", "-O2", "98,99,100\t1.414\tfalse");
+}
+
+#[test]
+fn zlib() {
+    build("zlib", "-O2 -g -fPIC -DHAVE_UNISTD_H", "1 0 cbf43926");
+}
+
+#[test]
+fn sqlite() {
+    build("sqlite", "-O0", "250500");
+}
+
+#[test]
+#[ignore = "takes minutes"]
+fn sqlite_optimised() {
+    build("sqlite", "-O2", "250500");
+}

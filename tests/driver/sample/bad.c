@@ -1,0 +1,3 @@
+#include "space.h"
+
+int bad(int SPACE *number) { return *number + missing; }

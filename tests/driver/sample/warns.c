@@ -1,0 +1,6 @@
+#include "space.h"
+
+int warns(int SPACE *number) {
+    int unused;
+    return *number;
+}
