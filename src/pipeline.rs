@@ -20,10 +20,11 @@ enum Work {
 enum When {
     Always,
     Optimising,
+    Checking,
     With(Optimisation),
 }
 
-use When::{Always, Optimising, With};
+use When::{Always, Checking, Optimising, With};
 use Work::{Llvm, Ours};
 
 /// Drops the pointers that are no longer passed, and takes the callers' new loads and calls out of loops.
@@ -44,9 +45,18 @@ const STAGES: &[(&str, When, Work)] = &[
     ("hoist",      With(Optimisation::Promote),     Llvm(AFTER_PROMOTION)),
     ("indvars",    Optimising,                      Llvm("function(loop(indvars),simplifycfg<no-speculate-blocks>)")),
     ("loops",      Optimising,                      Llvm(CANONICAL_LOOPS)),
+    ("check",      Checking,                        Ours(passes::check::run)),
+    // Each round reaches one level further into arrays of pointers.
+    ("version",    With(Optimisation::Version),     Ours(passes::version::run)),
+    ("loops",      With(Optimisation::Version),     Llvm(CANONICAL_LOOPS)),
+    ("version",    With(Optimisation::Version),     Ours(passes::version::run)),
+    ("loops",      With(Optimisation::Version),     Llvm(CANONICAL_LOOPS)),
+    ("version",    With(Optimisation::Version),     Ours(passes::version::run)),
+    ("loops",      With(Optimisation::Version),     Llvm(CANONICAL_LOOPS)),
     ("expand",     With(Optimisation::Aggregate),   Ours(passes::expand::run)),
     ("aggregate",  With(Optimisation::Aggregate),   Ours(passes::aggregate::run)),
     ("prefetch",   Always,                          Ours(passes::prefetch::run)),
+    ("regions",    Optimising,                      Ours(passes::region::run)),
     ("lower",      Always,                          Ours(passes::lower::run)),
     ("attributes", Always,                          Ours(passes::attributes::run)),
     ("verify",     Always,                          Ours(passes::verify::run)),
@@ -78,6 +88,7 @@ pub fn run(input: &Path, output: &Path, options: &Options) -> Result<Outcome> {
     let stages = STAGES.iter().filter(|(_, when, _)| match when {
         Always => true,
         Optimising => options.level != Level::O0,
+        Checking => options.check_bounds,
         With(optimisation) => options.runs(*optimisation),
     });
     for (number, (name, _, work)) in stages.enumerate() {

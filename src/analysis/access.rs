@@ -130,6 +130,11 @@ impl<'c> Access<'c> {
         self.instruction.ordering() == Some(Ordering::LLVMAtomicOrderingMonotonic) && !self.is_volatile()
     }
 
+    /// Whether this is a relaxed atomic write that tells the program nothing, and so may be made late.
+    pub fn is_blind_write(self) -> bool {
+        self.is_relaxed() && matches!(self.kind, Kind::Store | Kind::Update) && !self.instruction.is_used()
+    }
+
     /// Whether this is a load or store that is neither atomic nor volatile.
     pub fn is_simple(self) -> bool {
         matches!(self.kind, Kind::Load | Kind::Store) && !self.is_atomic() && !self.is_volatile()

@@ -5,7 +5,7 @@
 use pgas_abi::Entry;
 use rustc_hash::FxHashSet;
 
-use super::access::{Access, Kind};
+use super::access::Access;
 use crate::ir::{Function, Module, Opcode, Place, Value};
 
 /// Library functions that touch no memory of the program's but through their plain arguments, and that C
@@ -18,6 +18,7 @@ const QUIET: &[&str] = &[
     "pgas_time",
     Entry::ToPlain.symbol(),
     Entry::ToWide.symbol(),
+    Entry::Check.symbol(),
     "rand",
     "rand_r",
     "random",
@@ -82,8 +83,7 @@ impl<'c> Effects<'c> {
     /// its callers' regions. The region pass suspends regions there.
     pub fn synchronises(&self, instruction: Value<'c>) -> bool {
         if let Some(access) = Access::of(instruction) {
-            let is_blind_write = matches!(access.kind, Kind::Store | Kind::Update) && !instruction.is_used();
-            return access.is_volatile() || access.is_atomic() && !(access.is_relaxed() && is_blind_write);
+            return access.is_volatile() || access.is_atomic() && !access.is_blind_write();
         }
         if !instruction.is_call() {
             return instruction.is(Opcode::Fence) || instruction.is(Opcode::Resume);

@@ -12,7 +12,7 @@ pub struct LoopId(usize);
 pub struct Loop<'c> {
     /// The header first, and every block after its dominators. Inner loops' blocks are included.
     pub blocks: Vec<Block<'c>>,
-    members: FxHashSet<Block<'c>>,
+    positions: FxHashMap<Block<'c>, usize>,
     pub children: Vec<LoopId>,
 }
 
@@ -52,7 +52,7 @@ impl<'c> Loops<'c> {
             let mut blocks: Vec<_> = members.iter().copied().collect();
             blocks.sort_by_key(|block| position[block]);
             innermost.extend(blocks.iter().map(|&block| (block, id)));
-            loops.push(Loop { blocks, members, children: Vec::new() });
+            loops.push(Loop::from_blocks(blocks));
         }
         Self { cfg, loops, outermost, innermost }
     }
@@ -88,7 +88,7 @@ fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
 /// Edges are read from the IR each time, so these stay right while code around the loop is rewritten.
 impl<'c> Loop<'c> {
     pub fn from_blocks(blocks: Vec<Block<'c>>) -> Self {
-        Self { members: blocks.iter().copied().collect(), blocks, children: Vec::new() }
+        Self { positions: blocks.iter().copied().zip(0..).collect(), blocks, children: Vec::new() }
     }
 
     pub fn header(&self) -> Block<'c> {
@@ -96,7 +96,12 @@ impl<'c> Loop<'c> {
     }
 
     pub fn contains(&self, block: Block<'c>) -> bool {
-        self.members.contains(&block)
+        self.positions.contains_key(&block)
+    }
+
+    /// Whether an edge within the loop goes against the order of its blocks. Every cycle has one that does.
+    pub fn goes_back(&self, from: Block<'c>, to: Block<'c>) -> bool {
+        self.positions[&to] <= self.positions[&from]
     }
 
     /// Whether the value is an instruction in the loop. Any other is the same in every iteration.

@@ -74,10 +74,13 @@ impl<'c> Value<'c> {
         unsafe { LLVMSetVolatile(self.0, volatile.into()) }
     }
 
-    /// The ordering of an atomic access or a fence; for a compare-and-exchange, that of success.
+    /// The ordering of an atomic access or a fence; a compare-and-exchange is relaxed only if both are.
     pub fn ordering(self) -> Option<Ordering> {
         let ordering = if self.is(Opcode::AtomicCmpXchg) {
-            unsafe { LLVMGetCmpXchgSuccessOrdering(self.0) }
+            match unsafe { LLVMGetCmpXchgSuccessOrdering(self.0) } {
+                Ordering::LLVMAtomicOrderingMonotonic => unsafe { LLVMGetCmpXchgFailureOrdering(self.0) },
+                stronger => stronger,
+            }
         } else if self.is_memory_access() || self.is(Opcode::Fence) {
             unsafe { LLVMGetOrdering(self.0) }
         } else {
@@ -224,6 +227,12 @@ impl<'c> Value<'c> {
     pub fn arguments(self) -> Vec<Self> {
         assert!(self.is_call());
         self.operands().take(unsafe { LLVMGetNumArgOperands(self.0) } as usize).collect()
+    }
+
+    /// Gives a call the calling convention of another.
+    pub fn convene_like(self, other: Self) {
+        assert!(self.is_call() && other.is_call());
+        unsafe { LLVMSetInstructionCallConv(self.0, LLVMGetInstructionCallConv(other.0)) }
     }
 
     pub fn is_must_tail_call(self) -> bool {

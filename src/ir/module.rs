@@ -181,6 +181,17 @@ impl<'c> Module<'c> {
         Value::new(unsafe { LLVMConstStructInContext(self.context(), raw.as_mut_ptr(), raw.len() as u32, 0) })
     }
 
+    /// The address of a private constant array, or null if there are no elements.
+    pub fn add_constant_array(&self, name: &str, elements: &[Value<'c>]) -> Value<'c> {
+        let Some(first) = elements.first() else { return self.plain_pointer().zero() };
+        assert!(elements.iter().all(|element| element.is_constant() && element.ty() == first.ty()));
+        let mut raw = Value::raw(elements);
+        self.add_constant(
+            name,
+            Value::new(unsafe { LLVMConstArray2(first.ty().0, raw.as_mut_ptr(), raw.len() as u64) }),
+        )
+    }
+
     fn layout(&self) -> LLVMTargetDataRef {
         unsafe { LLVMGetModuleDataLayout(self.raw()) }
     }

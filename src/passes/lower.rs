@@ -100,11 +100,6 @@ fn apply<'c>(unit: &mut Unit<'_, 'c>, transfer: &Transfer<'c>, inline_check: boo
     } else {
         (vec![transfer.start()], build.word(transfer.size(unit.module)))
     };
-    if unit.options.check_bounds {
-        for &pointer in pointers.iter().filter(|pointer| pointer.is_wide()) {
-            unit.call(&build, Entry::Check, &[pointer, length, site]);
-        }
-    }
     if inline_check {
         let remote = arms.new_block();
         let locate = |&pointer: &Value<'c>| {
@@ -114,7 +109,11 @@ fn apply<'c>(unit: &mut Unit<'_, 'c>, transfer: &Transfer<'c>, inline_check: boo
             // A copy of no bytes may have any pointer.
             let address = build.address(if access.is_bulk() { build.freeze(pointer) } else { pointer });
             let window = Window::load(&build, unit.mapping(&build, address));
-            build.require(window.holds(&build, address, length), remote);
+            let holds = match length.as_unsigned().filter(|&bytes| bytes <= u32::MAX.into()) {
+                Some(bytes) => window.holds_few(&build, address, bytes),
+                None => window.holds(&build, address, length),
+            };
+            build.require(holds, remote);
             window.translate(&build, address)
         };
         let plain: Vec<_> = pointers.iter().map(locate).collect();
@@ -177,6 +176,9 @@ fn atomic_call<'c>(
     let [operand, expected] = [access.value(), is_exchange.then(|| access.instruction.operand(1))]
         .map(|value| value.map_or(build.word(0), |value| build.to_bits(value)));
     let [op, bytes] = [op as u32, unit.module.store_size(ty) as u32].map(|number| build.int(number));
+    if access.is_blind_write() {
+        return unit.call(build, Entry::Update, &[access.pointer(), op, bytes, operand, site]);
+    }
     let bits = unit.call(build, Entry::Atomic, &[access.pointer(), op, bytes, operand, expected, site]);
     let old = build.bits_as(bits, ty);
     if !is_exchange {

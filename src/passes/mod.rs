@@ -3,6 +3,7 @@
 pub mod aggregate;
 pub mod attributes;
 pub mod casts;
+pub mod check;
 pub mod expand;
 pub mod fields;
 pub mod library;
@@ -10,10 +11,13 @@ pub mod lower;
 pub mod masked;
 pub mod prefetch;
 pub mod promote;
+pub mod region;
 pub mod statics;
 pub mod verify;
+pub mod version;
 
 mod arms;
+mod clone;
 mod report;
 mod unit;
 

@@ -45,6 +45,14 @@ impl<'c> Window<'c> {
         build.and(starts, build.compare(Predicate::ULE, length, build.sub(self.end, address)))
     }
 
+    /// The same for a mapping and a small constant length, in fewer instructions. The sum could wrap only in
+    /// the last segment, whose `end` is 0.
+    pub fn holds_few(self, build: &Builder<'_, 'c>, address: Value<'c>, bytes: u64) -> Value<'c> {
+        let ends =
+            build.compare(Predicate::ULT, build.add(address, build.word(bytes.saturating_sub(1))), self.end);
+        build.and(build.compare(Predicate::UGE, address, self.begin), ends)
+    }
+
     /// As an offset from some pointer, the result would have that pointer's provenance. From an integer it
     /// may point anywhere.
     pub fn translate(self, build: &Builder<'_, 'c>, address: Value<'c>) -> Value<'c> {

@@ -4,6 +4,7 @@
 
 mod atomic;
 mod entry;
+pub mod region;
 
 pub use atomic::AtomicOp;
 pub use entry::{Entry, Kind};

@@ -2,28 +2,47 @@
 
 use pgas_abi::{AtomicOp, Wide};
 
-use crate::{Site, cast, segment, transfer};
+use crate::{Site, cast, region, segment, transfer};
 
 pub unsafe extern "C" fn get(to: *mut u8, from: Wide, bytes: u64, site: Site) {
     // SAFETY: the program's own access has this destination.
-    unsafe { transfer::get(to, from, bytes, site) }
+    unsafe {
+        if !region::read(to, from, bytes, site) {
+            transfer::get(to, from, bytes, site);
+        }
+    }
 }
 
 pub unsafe extern "C" fn put(to: Wide, from: *const u8, bytes: u64, site: Site) {
     // SAFETY: the program's own access has this source.
-    unsafe { transfer::put(to, from, bytes, site) }
+    unsafe {
+        if !region::write(to, from, bytes, site) {
+            transfer::put(to, from, bytes, site);
+        }
+    }
 }
 
 pub extern "C" fn copy(to: Wide, from: Wide, bytes: u64, site: Site) {
-    transfer::copy(to, from, bytes, site);
+    if !region::copy(to, from, bytes, site) {
+        transfer::copy(to, from, bytes, site);
+    }
 }
 
 pub extern "C" fn fill(to: Wide, byte: u32, bytes: u64, site: Site) {
-    transfer::fill(to, byte as u8, bytes, site);
+    if !region::fill(to, byte as u8, bytes, site) {
+        transfer::fill(to, byte as u8, bytes, site);
+    }
 }
 
 pub extern "C" fn atomic(at: Wide, op: u32, bytes: u32, operand: u64, expected: u64, site: Site) -> u64 {
+    region::before_atomic(at, bytes.into());
     transfer::atomic(at, AtomicOp::ALL[op as usize], bytes, operand, expected, site)
+}
+
+pub extern "C" fn update(at: Wide, op: u32, bytes: u32, operand: u64, site: Site) {
+    if !region::update(at, AtomicOp::ALL[op as usize], &operand.to_le_bytes()[..bytes as usize], site) {
+        atomic(at, op, bytes, operand, 0, site);
+    }
 }
 
 pub extern "C" fn to_plain(pointer: Wide, site: Site) -> *mut u8 {

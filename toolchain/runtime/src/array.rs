@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use pgas_abi::{Mapping, OFFSET_BITS, Reach, SEGMENTS, Wide, segment_of, wide};
 
@@ -34,6 +35,7 @@ pub struct Array {
     origin: usize,
     /// This locale's share of the node's pages, which it populates and releases.
     share: Range<usize>,
+    has_plain_pointers: AtomicBool,
 }
 
 struct Arrays {
@@ -47,6 +49,19 @@ static ARRAYS: Mutex<Arrays> = Mutex::new(Arrays { by_segment: BTreeMap::new(), 
 impl Array {
     pub fn bounds(&self) -> Range<Wide> {
         self.start..self.start + self.distribution.bytes
+    }
+
+    /// Whether this locale's program has ever been given a plain pointer into the array. Until then, a region
+    /// knows that plain loads and stores do not touch it.
+    pub fn has_plain_pointers(&self) -> bool {
+        self.has_plain_pointers.load(Relaxed)
+    }
+
+    /// To be called before the program is given one.
+    pub fn expose(&self) {
+        if !self.has_plain_pointers() {
+            self.has_plain_pointers.store(true, Relaxed);
+        }
     }
 
     pub(crate) fn mapping(&self) -> Mapping {
@@ -74,6 +89,7 @@ impl Array {
 
     /// The plain address of one of this locale's bytes, of the end of a block of its own, or of its empty one.
     pub fn own_address(&self, pointer: Wide) -> Option<usize> {
+        self.expose();
         let (here, offset) = (job::here(), pointer.checked_sub(self.start)?);
         if let Some(block) = self.distribution.span(here..here + 1) {
             return (block.start..=block.end).contains(&offset).then(|| self.address(offset));
@@ -125,7 +141,17 @@ impl Array {
         };
         let share = share_start(job.here)..share_start(job.here + 1);
         let origin = first.wrapping_sub(places.start as usize);
-        Some((Self { distribution, is_statics, start: wide(segment, START), origin, share }, reservation))
+        Some((
+            Self {
+                distribution,
+                is_statics,
+                start: wide(segment, START),
+                origin,
+                share,
+                has_plain_pointers: AtomicBool::new(false),
+            },
+            reservation,
+        ))
     }
 }
 

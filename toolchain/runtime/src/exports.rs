@@ -9,6 +9,9 @@ use std::ffi::c_int;
 use std::mem::offset_of;
 
 use pgas_abi::Wide;
+use pgas_abi::region::{Frame, Slot};
+
+use crate::region;
 
 use crate::{Site, access, api, mpi};
 
@@ -66,9 +69,20 @@ exports! {
     hidden __pgas_copy(Wide, Wide, u64, Site) = access::copy;
     hidden __pgas_fill(Wide, u32, u64, Site) = access::fill;
     hidden __pgas_atomic(Wide, u32, u32, u64, u64, Site) -> u64 = access::atomic;
+    hidden __pgas_update(Wide, u32, u32, u64, Site) = access::update;
     hidden __pgas_to_plain(Wide, Site) -> *mut u8 = access::to_plain;
     hidden __pgas_to_wide(*const u8) -> Wide = access::to_wide;
     hidden __pgas_check(Wide, u64, Site) = access::check;
+
+    hidden __pgas_region_begin(*mut Frame) = region::begin;
+    hidden __pgas_region_end() = region::end;
+    hidden __pgas_region_pause() -> *mut Frame = region::pause;
+    hidden __pgas_region_resume(*mut Frame) = region::resume;
+    hidden __pgas_region_flush() = region::flush;
+    hidden __pgas_slot_load(*mut Slot, Wide, u64, u32) -> *const u8 = region::slot_load;
+    hidden __pgas_slot_store(*mut Slot, Wide, *const u8) = region::slot_store;
+    hidden __pgas_strip(*mut Slot, u32, u64) -> u64 = region::strip;
+    hidden __pgas_readable(*const u8, u64) -> u64 = region::readable;
 
     hidden pgas_here() -> c_int = api::here;
     hidden pgas_locales() -> c_int = api::locales;

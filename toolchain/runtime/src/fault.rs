@@ -20,6 +20,16 @@ unsafe impl Sync for Site {}
 impl Site {
     pub const UNKNOWN: Self = Self(ptr::null());
 
+    /// For a message that comes back to this locale.
+    pub fn to_word(self) -> u64 {
+        self.0 as u64
+    }
+
+    /// Only the locale that made the word may read the site.
+    pub(crate) fn from_word(word: u64) -> Self {
+        Self(word as *const pgas_abi::Site)
+    }
+
     pub fn get(self) -> Option<&'static pgas_abi::Site> {
         // SAFETY: only compiled code makes sites, of constants in objects that are never unloaded.
         unsafe { self.0.as_ref() }

@@ -19,6 +19,7 @@ mod memory;
 mod mpi;
 pub mod net;
 mod os;
+mod region;
 pub mod segment;
 mod start;
 pub mod transfer;

@@ -171,3 +171,27 @@ fn field(text: &str, name: &str) -> Option<u64> {
     let mut lines = text.lines().map(str::split_whitespace);
     lines.find_map(|mut words| if words.next()? == name { words.next()?.parse().ok() } else { None })
 }
+
+/// Zeroed memory of this process's own, on huge pages where the kernel has them. Unmapped when dropped.
+pub struct Scratch(Reservation);
+
+impl Scratch {
+    pub fn new(bytes: usize) -> Self {
+        let made = Reservation::new(bytes.next_multiple_of(os::PAGE) + HUGE_PAGE).and_then(|reservation| {
+            let Range { start, end } = reservation.addresses();
+            // SAFETY: the pages belong to the reservation.
+            let failed =
+                unsafe { libc::mprotect(start as _, end - start, libc::PROT_READ | libc::PROT_WRITE) } != 0;
+            if failed { Err(io::Error::last_os_error()) } else { Ok(reservation) }
+        });
+        let reservation = made.unwrap_or_else(|error| {
+            crate::ending::fail(format_args!("cannot map {bytes} bytes of buffers: {error}"))
+        });
+        advise(reservation.addresses(), libc::MADV_HUGEPAGE);
+        Self(reservation)
+    }
+
+    pub fn start(&self) -> *mut u8 {
+        self.0.addresses().start.next_multiple_of(HUGE_PAGE) as *mut u8
+    }
+}

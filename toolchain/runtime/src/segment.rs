@@ -206,6 +206,12 @@ pub fn on_locale(locale: usize, address: usize) -> Wide {
     wide(1 + locale, address as u64)
 }
 
+/// Tells compiled code that the job has several nodes.
+pub(crate) fn mark_networked() {
+    // SAFETY: see `Table`; the program has not started.
+    unsafe { (*TABLE.0.get())[pgas_abi::region::NETWORKED_SEGMENT].delta = 1 };
+}
+
 /// `addresses` are those of the locale's heap in its own process.
 pub(crate) fn add_locale(owner: usize, addresses: Range<usize>, heap: Option<heap::View>) {
     let bounds = on_locale(owner, addresses.start)..on_locale(owner, addresses.end);

@@ -44,6 +44,10 @@ pub(super) fn serve(message: &[u8]) -> Result<Answer, BadPointer> {
         Kind::Copy => copy(body)?,
         Kind::Atomic => atomic(body)?,
         Kind::Free => heap::free(take_words::<1>(body).0[0]).map(|()| Answer::Done)?,
+        Kind::ReadShape => crate::region::wire::serve_read(body)?,
+        Kind::Gather => crate::region::wire::serve_gather(body),
+        Kind::Fetch => crate::region::wire::serve_fetch(body)?,
+        Kind::Writes => crate::region::wire::serve_writes(body),
         Kind::Collective => {
             collective::deliver(body);
             Answer::Silence

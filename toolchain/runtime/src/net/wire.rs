@@ -51,6 +51,11 @@ kinds! {
     Copy: Writes,
     Atomic: Writes,
     Free: Writes,
+    /// These four are described in `region::wire`.
+    ReadShape: Reads,
+    Gather: Reads,
+    Fetch: Writes,
+    Writes: Writes,
     /// A step of a collective.
     Collective: Nothing,
     /// In place of a reply: the request had a bad pointer.

@@ -16,6 +16,7 @@ use crate::job::{self, Job};
 use crate::{ending, heap, memory, net, os, segment};
 
 pub fn start() {
+    crate::region::set_cap(settings::buffer_bytes().unwrap_or_else(|error| ending::fail(error)));
     let (job, heap_size) = match settings::read().unwrap_or_else(|error| ending::fail(error)) {
         Mode::Machine { locales } => on_machine(locales),
         Mode::Launched(launch) => launched::join(&launch),
@@ -25,6 +26,7 @@ pub fn start() {
     let own_heap = or_fail(heap::start(heap_size), "map the heaps");
     if let Some(backend) = job.mpi.filter(|_| job::is_networked()) {
         net::start(backend);
+        segment::mark_networked();
     }
     if job.locales > 1 {
         share_streams();

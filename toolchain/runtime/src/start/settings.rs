@@ -37,6 +37,19 @@ pub fn read() -> Result<Mode, String> {
     parse(|name| env::var_os(name).map(|value| value.to_string_lossy().into_owned()))
 }
 
+/// The most that one thread's buffers may take.
+pub fn buffer_bytes() -> Result<u64, String> {
+    use crate::region::{LARGEST_CAP, SMALLEST_CAP, USUAL_CAP};
+    let Some(text) = env::var_os("PGAS_BUFFER_BYTES") else { return Ok(USUAL_CAP) };
+    let bytes = text
+        .to_str()
+        .and_then(|text| text.parse().ok())
+        .filter(|bytes| (SMALLEST_CAP..=LARGEST_CAP).contains(bytes));
+    bytes.ok_or(format!(
+        "PGAS_BUFFER_BYTES must be a whole number from {SMALLEST_CAP} to {LARGEST_CAP}, not {text:?}"
+    ))
+}
+
 fn parse(variable: impl Fn(&str) -> Option<String>) -> Result<Mode, String> {
     let count = |name: &str, most: usize| {
         let parse = |text: String| match text.parse() {

@@ -1,0 +1,71 @@
+//! Copies a loop.
+
+use rustc_hash::FxHashMap;
+
+use crate::analysis::loops::Loop;
+use crate::ir::{Block, Builder, Module, Opcode, Value};
+
+pub struct LoopCopy<'c> {
+    pub body: Loop<'c>,
+    values: FxHashMap<Value<'c>, Value<'c>>,
+    blocks: FxHashMap<Block<'c>, Block<'c>>,
+}
+
+impl<'c> LoopCopy<'c> {
+    /// The caller ends `preheader` with a jump to the copy's header. The copy leaves to the same blocks as
+    /// the original, whose phis do not know of it until [`Self::join_exits`]. It has no debug records.
+    pub fn new(module: &Module<'c>, original: &Loop<'c>, preheader: Block<'c>) -> Self {
+        let copies: Vec<_> = original.blocks.iter().map(|_| original.header().new_before()).collect();
+        let blocks: FxHashMap<_, _> = original.blocks.iter().copied().zip(copies.iter().copied()).collect();
+        let mut values = FxHashMap::default();
+        for (&block, &copy) in original.blocks.iter().zip(&copies) {
+            let build = Builder::at_end(module, copy);
+            for at in block.instructions() {
+                values.insert(at, if at.is(Opcode::Phi) { build.phi(at.ty(), &[]) } else { build.copy(at) });
+            }
+        }
+        let copy = Self { body: Loop::from_blocks(copies), values, blocks };
+        for at in original.instructions() {
+            if at.is(Opcode::Phi) {
+                // Another block may lead into the loop but be unreachable, and has no copy.
+                let is_entry = |from| at.parent() == original.header() && !original.contains(from);
+                for (value, from) in at.incoming() {
+                    if let Some(&from) =
+                        if is_entry(from) { Some(&preheader) } else { copy.blocks.get(&from) }
+                    {
+                        copy.value(at).add_incoming(copy.value(value), from);
+                    }
+                }
+                continue;
+            }
+            for (index, operand) in
+                at.operands().enumerate().filter(|&(_, operand)| original.defines(operand))
+            {
+                copy.value(at).set_operand(index, copy.value(operand));
+            }
+        }
+        for block in &copy.body.blocks {
+            block.terminator().redirect(|to| copy.block(to));
+        }
+        copy
+    }
+
+    /// The copy of a value in the loop; any other value itself.
+    pub fn value(&self, original: Value<'c>) -> Value<'c> {
+        self.values.get(&original).copied().unwrap_or(original)
+    }
+
+    pub fn block(&self, original: Block<'c>) -> Block<'c> {
+        self.blocks.get(&original).copied().unwrap_or(original)
+    }
+
+    /// Gives the phis after the loop the copy's values. In LCSSA form nothing else uses the loop's values.
+    /// `leaving` maps a block of the original to the one by which the copy leaves in its place.
+    pub fn join_exits(&self, original: &Loop<'c>, leaving: impl Fn(Block<'c>) -> Block<'c>) {
+        for phi in original.exits().into_iter().flat_map(Block::phis) {
+            for (value, from) in phi.incoming().into_iter().filter(|&(_, from)| original.contains(from)) {
+                phi.add_incoming(self.value(value), leaving(from));
+            }
+        }
+    }
+}

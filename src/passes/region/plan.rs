@@ -1,0 +1,270 @@
+//! Decides how each access of a region finds its bytes. Nothing here changes the IR.
+
+use pgas_abi::region::{self, MOST_SLOT_BYTES, Role, SlotPlan};
+use rustc_hash::FxHashSet;
+
+use super::explain;
+use super::strips::{self, Strip};
+use crate::analysis::access::{Access, Kind};
+use crate::analysis::alias;
+use crate::analysis::effects::{Effects, call_touches_memory};
+use crate::analysis::induction::is_regular;
+use crate::analysis::loops::{Loop, LoopId, Loops};
+use crate::analysis::regions::may_wait;
+use crate::analysis::slice::{Nest, Slice, Unforeseeable};
+use crate::analysis::sum::Sums;
+use crate::analysis::transfer::Transfer;
+use crate::ir::{Module, Value};
+use crate::options::{Optimisation, Options};
+use crate::passes::lower::{atomic_op, refusal};
+use crate::passes::report::Route;
+
+/// A region with more transfers is generated code: its accesses go through the runtime's cache alone.
+const MOST_SLOTS: usize = 256;
+/// Each has a copy of its address computation, and a queue.
+const MOST_QUEUES: usize = 16;
+
+pub struct Plan<'l, 'c> {
+    pub body: &'l Loop<'c>,
+    pub nest: Nest<'l, 'c>,
+    /// The frame has a slot for each of these, and then one for each lane of each strip.
+    pub slots: Vec<Slot<'c>>,
+    pub strips: Vec<Strip<'l, 'c>>,
+    /// How each transfer goes, whether it has a slot or not.
+    pub routes: Vec<(Transfer<'c>, Route)>,
+    /// The flags of a [`region::Plan`].
+    pub flags: u32,
+    pub pauses: Vec<Value<'c>>,
+    /// Relaxed atomics on which the loop may wait while it has writes in its buffers.
+    pub waits: Vec<Value<'c>>,
+    pub calls: Vec<Value<'c>>,
+}
+
+pub struct Slot<'c> {
+    pub transfer: Transfer<'c>,
+    pub role: Role,
+    /// The flags of a [`SlotPlan`].
+    pub flags: u32,
+    pub base: Option<Value<'c>>,
+    /// For a gather or a fetch.
+    pub slice: Option<Slice<'c>>,
+}
+
+impl Slot<'_> {
+    pub fn has_window(&self) -> bool {
+        self.base.is_some() && self.role != Role::Other
+    }
+}
+
+pub struct Planner<'l, 'm, 'c> {
+    module: &'m Module<'c>,
+    options: &'m Options,
+    effects: &'l Effects<'c>,
+    loops: &'l Loops<'c>,
+    sums: Sums<'m, 'c>,
+}
+
+impl<'l, 'm, 'c> Planner<'l, 'm, 'c> {
+    pub fn new(
+        module: &'m Module<'c>,
+        options: &'m Options,
+        effects: &'l Effects<'c>,
+        loops: &'l Loops<'c>,
+    ) -> Self {
+        Self { module, options, effects, loops, sums: Sums::new(module) }
+    }
+
+    /// `None` if the optimisations that are on have nothing to do in the loop.
+    pub fn plan(&mut self, id: LoopId, pauses: Vec<Value<'c>>) -> Option<Plan<'l, 'c>> {
+        let (body, caches) = (&self.loops[id], self.options.runs(Optimisation::Cache));
+        let mut transfers = Transfer::all_in(body.blocks.iter().copied());
+        transfers.retain(|transfer| !pauses.contains(&transfer.first().instruction));
+        let is_small = transfers.len() <= MOST_SLOTS;
+        let mut plan = Plan {
+            body,
+            nest: Nest::new(body, &transfers),
+            slots: Vec::new(),
+            strips: Vec::new(),
+            routes: Vec::new(),
+            flags: if caches { region::Plan::CACHES } else { 0 },
+            waits: body.instructions().filter(|&at| may_wait(self.effects, at)).collect(),
+            calls: body.instructions().filter(|&at| at.is_call() && Access::of(at).is_none()).collect(),
+            pauses,
+        };
+        if is_small && self.options.runs(Optimisation::Bulk) {
+            let leaves = self
+                .loops
+                .nest(id)
+                .into_iter()
+                .map(|id| &self.loops[id])
+                .filter(|inner| inner.children.is_empty());
+            plan.strips = leaves
+                .filter_map(|leaf| strips::plan(self.module, self.effects, self.loops, &mut self.sums, leaf))
+                .collect();
+        }
+        for transfer in transfers {
+            let route = if is_small { self.assign(&mut plan, &transfer) } else { Route::Cached(None) };
+            plan.routes.push((
+                transfer,
+                if !caches && matches!(route, Route::Cached(_)) { Route::Single } else { route },
+            ));
+        }
+        self.summarise(&mut plan);
+        (caches || plan.routes.iter().any(|(_, route)| *route >= Route::Batched)).then_some(plan)
+    }
+
+    /// Gives the transfer a slot, if one is of any use.
+    fn assign(&mut self, plan: &mut Plan<'l, 'c>, transfer: &Transfer<'c>) -> Route {
+        let (access, body) = (transfer.first(), plan.body);
+        if access.is_bulk() {
+            for (pointer, writes) in access.effects().filter(|(pointer, _)| pointer.is_wide()) {
+                plan.add(transfer, Role::Other, alias::base(pointer, body), writes, None);
+            }
+            return Route::Cached(None);
+        }
+        let base = alias::base(transfer.start(), body);
+        let has_lane = plan.strips.iter().any(|strip| strip.body.defines(access.instruction));
+        let fits = transfer.size(self.module) <= MOST_SLOT_BYTES
+            && transfer.size(self.module) > 0
+            && refusal(self.module, access).is_none();
+        let may_batch = fits && self.options.runs(Optimisation::Batch);
+        let may_queue =
+            may_batch && plan.slots.iter().filter(|slot| slot.slice.is_some()).count() < MOST_QUEUES;
+        let is_wait = plan.waits.contains(&access.instruction);
+        let is_regular = is_regular(self.loops, &mut self.sums, body, transfer.start());
+        let slice = match access.kind {
+            Kind::Load if may_queue && (!is_regular || is_wait && body.defines(transfer.start())) => {
+                Some(plan.nest.slice(transfer))
+            }
+            Kind::Update if may_queue && is_wait && base.is_some() => Some(self.exact_slice(plan, transfer)),
+            _ => None,
+        };
+        let (slice, why) = match slice {
+            Some(Ok(slice)) => (Some(slice), None),
+            Some(Err(why)) => (None, Some(explain::unforeseeable(why, access))),
+            None => (None, None),
+        };
+        let (role, route) = match access.kind {
+            Kind::Update if slice.is_some() => (Role::Fetch, Route::Batched),
+            Kind::Load if slice.is_some() => (Role::Gather, Route::Batched),
+            _ if is_wait => (Role::Other, Route::Alone(why.unwrap_or_else(explain::atomic))),
+            Kind::Load => (if fits && base.is_some() { Role::Load } else { Role::Other }, Route::Cached(why)),
+            _ if !may_batch || base.is_none() => (Role::Other, Route::Cached(None)),
+            _ if access.is_atomic() && atomic_op(self.module, access).is_some() => {
+                (Role::Update, Route::Batched)
+            }
+            _ => (Role::Store, if is_regular { Route::Cached(None) } else { Route::Batched }),
+        };
+        plan.add(transfer, role, base, access.writes(), slice);
+        if !has_lane {
+            return route;
+        }
+        plan.slots
+            .iter_mut()
+            .rev()
+            .take(1)
+            .filter(|slot| slot.transfer.first() == access)
+            .for_each(|slot| slot.flags |= SlotPlan::HAS_LANE);
+        if role == Role::Gather {
+            plan.strips.iter_mut().for_each(|strip| strip.can_gather(access));
+        }
+        Route::Bulk
+    }
+
+    /// An update may be made early only if nothing else in the region could wait for it or hide behind it.
+    fn exact_slice(
+        &self,
+        plan: &Plan<'l, 'c>,
+        transfer: &Transfer<'c>,
+    ) -> Result<Slice<'c>, Unforeseeable<'c>> {
+        let slice = plan.nest.slice(transfer)?;
+        let others = plan.pauses.iter().chain(&plan.waits).filter(|&&at| at != transfer.first().instruction);
+        let wide =
+            slice.needed.iter().filter(|&&at| plan.body.defines(at)).filter_map(|&at| Access::wide(at));
+        let mut unplaced =
+            wide.filter(|load| alias::base(load.pointer(), plan.body).is_none()).map(|load| load.instruction);
+        match (others.copied().next(), unplaced.next()) {
+            (Some(at), _) => Err(Unforeseeable::Disturbed(at)),
+            (_, Some(load)) => Err(Unforeseeable::DependsOn(load)),
+            (None, None) => Ok(slice),
+        }
+    }
+
+    /// Sets the flags with which the runtime tells what else may touch a segment.
+    fn summarise(&self, plan: &mut Plan<'l, 'c>) {
+        use region::Plan as Flags;
+        let slotted: FxHashSet<_> = plan
+            .slots
+            .iter()
+            .flat_map(|slot| &slot.transfer.members)
+            .map(|member| member.instruction)
+            .collect();
+        for at in plan.body.instructions().filter(|at| !plan.pauses.contains(at)) {
+            let Some(access) = Access::of(at) else {
+                if self.effects.is_wide(at) {
+                    plan.flags |= Flags::READS_ANY_SEGMENT | Flags::WRITES_ANY_SEGMENT;
+                }
+                if at.is_call() && call_touches_memory(at) && !at.calls("llvm.lifetime") {
+                    plan.flags |= Flags::READS_PLAIN | Flags::WRITES_PLAIN;
+                }
+                // A cast in the region would show an array to plain pointers after the runtime has looked.
+                if at.callee().is_some_and(|callee| callee.has_body()) && call_touches_memory(at)
+                    || at.is_call() && at.ty().is_pointer() && at.arguments().into_iter().any(Value::is_wide)
+                {
+                    plan.flags |= Flags::READS_ANY_SEGMENT | Flags::WRITES_ANY_SEGMENT;
+                }
+                continue;
+            };
+            for (pointer, writes) in access.effects() {
+                let bases = alias::bases(pointer, plan.body);
+                let [wide, plain] = if writes {
+                    [Flags::WRITES_ANY_SEGMENT, Flags::WRITES_PLAIN]
+                } else {
+                    [Flags::READS_ANY_SEGMENT, Flags::READS_PLAIN]
+                };
+                plan.flags |= match bases {
+                    Some(bases) if pointer.is_wide() && bases.len() == 1 && slotted.contains(&at) => 0,
+                    _ if pointer.is_wide() => wide,
+                    Some(bases) if bases.iter().copied().all(alias::is_private_object) => 0,
+                    _ => plain,
+                };
+            }
+        }
+        let fetched = plan.slots.iter().filter(|slot| slot.role == Role::Fetch);
+        let (fetches, feeds): (Vec<_>, Vec<_>) = fetched
+            .filter_map(|slot| Some((slot.transfer.first().instruction, slot.slice.as_ref()?.needed.clone())))
+            .unzip();
+        for slot in &mut plan.slots {
+            if slot
+                .transfer
+                .members
+                .iter()
+                .any(|member| feeds.iter().any(|needed| needed.contains(&member.instruction)))
+            {
+                slot.flags |= SlotPlan::FEEDS_FETCH;
+            }
+        }
+        // A fetch does not decide when the loop ends, so the loop does not wait on it.
+        let buffers = plan.flags & Flags::WRITES_ANY_SEGMENT != 0
+            || plan.slots.iter().any(|slot| slot.flags & SlotPlan::WRITES != 0);
+        plan.waits.retain(|wait| buffers && !fetches.contains(wait));
+    }
+}
+
+impl<'c> Plan<'_, 'c> {
+    fn add(
+        &mut self,
+        transfer: &Transfer<'c>,
+        role: Role,
+        base: Option<Value<'c>>,
+        writes: bool,
+        slice: Option<Slice<'c>>,
+    ) {
+        if role != Role::Other || base.is_some() {
+            let flags = if writes { SlotPlan::WRITES } else { SlotPlan::READS }
+                | base.map_or(0, |_| SlotPlan::HAS_BASE)
+                | if transfer.first().is_atomic() { SlotPlan::ATOMIC } else { 0 };
+            self.slots.push(Slot { transfer: transfer.clone(), role, flags, base, slice });
+        }
+    }
+}

@@ -1,0 +1,222 @@
+//! Logs, to which inline code appends stores and updates, and which are sorted by owner when they are full.
+//!
+//! A slot has a log only while nothing else touches the remote part of its segment, but for other logs whose
+//! updates commute with its own. If nothing else touches the local part either, the slot may *defer* its
+//! local writes to the log too, which spares the loop a branch that goes either way at random.
+
+use pgas_abi::region::{Role, SlotPlan};
+use pgas_abi::{AtomicOp, Wide, segment_of};
+
+use super::frame::{Frame, Slot};
+use super::owners::{self, Anywhere, Blocks, Router};
+use super::state::State;
+use super::tally::Tally;
+use super::wire::{Form, Head, number, sized};
+use crate::fault::Fault;
+use crate::{job, net};
+
+/// Half of a second-level cache of the smallest kind, so that sorting finds the entries there.
+const MOST_LOG_BYTES: u64 = 128 << 10;
+/// With fewer remote writes than one in this many, the branch is predicted and deferring only costs.
+const FEW_REMOTE: usize = 8;
+/// Full logs to let pass before deferring is tried again.
+const CALM: u32 = 16;
+
+pub struct Log {
+    slot: Slot,
+    base: Wide,
+    /// Its room is lent to the slot.
+    words: Vec<u64>,
+    may_defer: bool,
+    calm: u32,
+    /// How many entries it has had.
+    total: u64,
+}
+
+/// Whether two slots' writes may be applied in any order.
+fn commute(a: Slot, b: Slot) -> bool {
+    use AtomicOp::*;
+    let family = |slot: Slot| match slot.op().filter(|_| slot.plan.role == Role::Update)? {
+        Add | Sub => Some(Add),
+        op @ (And | Or | Xor | Max | Min | UnsignedMax | UnsignedMin) => Some(op),
+        _ => None,
+    };
+    a == b || a.bytes() == b.bytes() && family(a).is_some() && family(a) == family(b)
+}
+
+impl Log {
+    pub fn belongs_to(&self, frame: Frame) -> bool {
+        frame.owns(self.slot)
+    }
+
+    pub fn is_in(&self, at: Wide) -> bool {
+        segment_of(self.base) == segment_of(at)
+    }
+
+    fn entry_words(&self) -> usize {
+        1 + self.slot.bytes().div_ceil(8) as usize
+    }
+
+    fn lend(&mut self) {
+        let (room, start) =
+            (self.words.capacity() / self.entry_words() * self.entry_words(), self.words.as_mut_ptr());
+        self.slot.lend(start..start.wrapping_add(room));
+    }
+}
+
+impl State {
+    /// A store or update that found neither its window nor room in a log.
+    pub fn store(&mut self, frame: Frame, slot: Slot, at: Wide, value: &[u8]) {
+        if let Some(index) = self.logs.iter().position(|log| log.slot == slot) {
+            let mut log = self.logs.swap_remove(index);
+            let (entries, remote) = self.drain(&mut log);
+            let is_tallied = self.tallies.iter().any(|tally| tally.holds(at));
+            log.calm =
+                if remote * FEW_REMOTE < entries && !is_tallied { CALM } else { log.calm.saturating_sub(1) };
+            if log.may_defer && log.calm == 0 {
+                slot.close_window()
+            } else {
+                slot.open_local_window()
+            }
+            self.logs.push(log);
+            net::poll();
+        } else if let Some((range, delta)) = owners::local(at, slot.bytes()) {
+            slot.open_window(range, delta);
+        } else {
+            self.offer_log(frame, slot, at);
+        }
+        if slot.has(SlotPlan::ATOMIC) && owners::home(at).is_some_and(|home| home.run.end - at < slot.bytes())
+        {
+            Fault::Straddles.at(at, slot.bytes()).stop(slot.site());
+        }
+        // Any other log on the segment commutes with this write.
+        self.write(at, slot.op(), value, slot.site());
+    }
+
+    fn offer_log(&mut self, frame: Frame, slot: Slot, at: Wide) {
+        if self.logs.iter().any(|log| log.is_in(at) && !commute(log.slot, slot)) {
+            self.claim(at);
+        }
+        let Some(base) = slot.base().filter(|_| !self.is_contested(at)) else { return };
+        let may_defer = frame.touches_only_through(base, |other| commute(slot, other));
+        // The log takes whatever is outside the window, so that must be remote, or free to defer.
+        let is_scattered = owners::home(at).is_some_and(|home| home.period.is_some());
+        if may_defer || !is_scattered {
+            let bytes = (self.cap / 16 / frame.slots().count() as u64).clamp(1024, MOST_LOG_BYTES);
+            let mut log = Log {
+                slot,
+                base,
+                words: Vec::with_capacity(bytes as usize / 8),
+                may_defer,
+                calm: 0,
+                total: 0,
+            };
+            log.lend();
+            slot.open_local_window();
+            self.logs.push(log);
+        }
+    }
+
+    /// Empties the logs for which `chosen` holds, and takes them from their slots unless they are to `stay`.
+    pub fn drain_logs(&mut self, stay: bool, chosen: impl Fn(&Log) -> bool) {
+        let taken: Vec<_> = self.logs.extract_if(.., |log| chosen(log)).collect();
+        let bases: Vec<_> = taken.iter().map(|log| log.base).collect();
+        for mut log in taken {
+            self.drain(&mut log);
+            if stay {
+                self.logs.push(log);
+            } else {
+                log.slot.take_back();
+                log.slot.open_local_window();
+            }
+        }
+        for tally in self.tallies.extract_if(.., |tally| bases.iter().any(|&base| tally.holds(base))) {
+            self.spare_cells = tally.send(&mut self.cache.outbox);
+        }
+    }
+
+    /// Moves the entries to a tally or the outbox. Gives how many there were, and how many were remote.
+    fn drain(&mut self, log: &mut Log) -> (usize, usize) {
+        let (slot, stride) = (log.slot, log.entry_words());
+        // SAFETY: inline code has written the entries up to the cursor, all but the padding of their values.
+        let mut entries =
+            unsafe { std::slice::from_raw_parts_mut(log.words.as_mut_ptr(), slot.used(log.words.as_ptr())) };
+        let count = entries.len() / stride;
+        log.total += count as u64;
+        if let Some(tally) = self.tally_for(log, entries) {
+            let left = tally.add(entries.as_chunks_mut().0, slot.op() == Some(AtomicOp::Sub));
+            entries = &mut entries[..2 * left];
+        }
+        let remote = match Blocks::new(Some(log.base), slot.bytes()) {
+            Some(router) => {
+                sized!(slot.bytes(), size => self.sort::<_, { Blocks::KEY }>(slot, router, size, entries))
+            }
+            None => self.sort::<_, { Anywhere::KEY }>(
+                slot,
+                Anywhere(slot.bytes()),
+                slot.bytes() as usize,
+                entries,
+            ),
+        };
+        self.cache.outbox.apply_local();
+        log.lend();
+        (count, remote)
+    }
+
+    /// The tally for the log's array, if it has one or has earned one.
+    fn tally_for(&mut self, log: &Log, entries: &[u64]) -> Option<&mut Tally> {
+        let slot = log.slot;
+        if !matches!(slot.op(), Some(AtomicOp::Add | AtomicOp::Sub)) || entries.is_empty() {
+            return None;
+        }
+        if !self.tallies.iter().any(|tally| tally.holds(log.base)) {
+            // Sending a tally costs about half as much an element as sending an update does.
+            let elements = owners::array(log.base)?.distribution.bytes / slot.bytes();
+            if !self.history.has_earned(slot.site(), log.total, elements / 2) || !self.tallies.is_empty() {
+                return None;
+            }
+            let operands = entries
+                .iter()
+                .skip(1)
+                .step_by(2)
+                .map(|&operand| number(&operand.to_le_bytes()[..slot.bytes() as usize]));
+            self.tallies.extend(Tally::new(log.base, slot, operands, self.cap / 8, &mut self.spare_cells));
+        }
+        self.tallies.iter_mut().find(|tally| tally.holds(log.base))
+    }
+
+    /// Gives how many of the entries were remote.
+    #[inline(always)]
+    fn sort<R: Router, const KEY: usize>(
+        &mut self,
+        slot: Slot,
+        router: R,
+        size: usize,
+        entries: &[u64],
+    ) -> usize {
+        let (op, site, mates) = (slot.op(), slot.site(), job::get().mates.clone());
+        let mut remote = 0;
+        self.cache.outbox.begin_batch();
+        for entry in entries.chunks_exact(1 + size.div_ceil(8)) {
+            // SAFETY: the words after the address hold the value.
+            let (at, value) =
+                (entry[0], unsafe { std::slice::from_raw_parts(entry.as_ptr().add(1).cast::<u8>(), size) });
+            let Some((owner, key)) = router.route(at) else {
+                self.cache.outbox.apply_local();
+                self.write(at, op, value, site);
+                continue;
+            };
+            let head = || Head {
+                form: Form::Keyed,
+                op,
+                bytes: size as u64,
+                step: KEY as u64,
+                base: router.base(owner),
+                site,
+            };
+            self.cache.outbox.push::<KEY>(owner, head, at, key, value);
+            remote += usize::from(owner.wrapping_sub(mates.start) >= mates.len());
+        }
+        remote
+    }
+}

@@ -1,0 +1,395 @@
+//! The queue of a gather or a fetch: addresses that running ahead has foreseen, and their values.
+//!
+//! The entries are sent in chunks, each sorted by owner, and the loop is lent each chunk as it arrives. A
+//! local entry points at the element itself. A remote one points into the replies, which the thread's own
+//! writes are applied to as well.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+
+use pgas_abi::region::{Queued, Role, SlotPlan};
+use pgas_abi::{Wide, segment_of};
+
+use super::frame::Slot;
+use super::outbox::Outbox;
+use super::owners::{self, Anywhere, Blocks, Router};
+use super::wire::{Form, Head, MOST_PAYLOAD};
+use crate::net::{self, Kind, Ticket};
+use crate::{atomic, job, segment};
+
+/// The first batch is small, in case the guesses are wrong or the loop ends early.
+const FIRST_BATCH: usize = 256;
+const SMALLEST_BATCH: usize = 16;
+const GROWTH: usize = 8;
+/// With fewer remote accesses than one in this many, local ones keep to the window.
+const FEW_REMOTE: usize = 8;
+/// How far to look for an address that is not next, and how many in a row may not be there at all.
+const MOST_SKIPPED: usize = 64;
+const MOST_STRAYS: u32 = 4;
+/// Misses to serve one by one after even the smallest batch was of no use.
+const COOLING: u32 = 256;
+/// In an entry's source until its chunk is sorted: the rest is its owner, and its place among that owner's.
+const UNPLACED: u64 = 1 << 63;
+/// No access has this address.
+const NOWHERE: Wide = Wide::MAX;
+
+struct Chunk {
+    end: usize,
+    /// Each request, and where its reply goes.
+    requests: Vec<(Ticket, Range<u64>)>,
+}
+
+pub struct Queue {
+    pub slot: Slot,
+    /// Before the values, so that it is dropped first, which waits for the replies.
+    chunks: VecDeque<Chunk>,
+    entries: Vec<Queued>,
+    values: Vec<u64>,
+    /// The entries before this have their values.
+    ready: usize,
+    /// The segments of the entries.
+    pub segments: Vec<Wide>,
+    /// The remote entries by address, once a write has needed it: the first of each chain, and each one's next.
+    index: Option<(Vec<u32>, Vec<u32>)>,
+    batch: usize,
+    largest_batch: usize,
+    /// Whether local accesses are queued too, to spare the loop a branch that goes either way at random.
+    pub takes_all: bool,
+    /// How many accesses in a row were not in the queue, and where it stood.
+    strays: (u32, usize),
+    pub cooling: u32,
+    /// How many remote accesses it has had.
+    pub total: u64,
+}
+
+/// One owner's share of the chunk that is being sorted.
+#[derive(Default)]
+pub struct Bucket {
+    keys: Vec<u8>,
+    count: u64,
+    /// An entry's source is `base + place × stride + (address & mask)`, for local and remote owners alike.
+    base: u64,
+    stride: u64,
+    mask: u64,
+}
+
+impl Queue {
+    pub fn new(slot: Slot, room: u64) -> Self {
+        let largest_batch = (room / (size_of::<Queued>() as u64 + slot.bytes() + 8))
+            .clamp(SMALLEST_BATCH as u64, 1 << 16) as usize;
+        let (chunks, entries, values, segments) = Default::default();
+        let takes_all = slot.base().is_some() && slot.plan.role == Role::Gather;
+        let batch = FIRST_BATCH.min(largest_batch);
+        Self {
+            slot,
+            chunks,
+            entries,
+            values,
+            ready: 0,
+            segments,
+            index: None,
+            batch,
+            largest_batch,
+            takes_all,
+            strays: (0, 0),
+            cooling: 0,
+            total: 0,
+        }
+    }
+
+    fn position(&self) -> usize {
+        if self.entries.is_empty() { 0 } else { self.slot.used(self.entries.as_ptr()) }
+    }
+
+    pub fn is_spent(&self) -> bool {
+        self.position() == self.entries.len()
+    }
+
+    pub fn is_in(&self, at: Wide) -> bool {
+        self.segments.iter().any(|&other| segment_of(other) == segment_of(at))
+    }
+
+    /// Drops what is left, and sizes the next batch by how much of this one was used.
+    pub fn discard(&mut self) {
+        let (used, length) = (self.position(), self.entries.len());
+        if used > 1 && used == length {
+            self.batch = (self.batch * GROWTH).min(self.largest_batch);
+        } else if length > 0 {
+            self.cooling = if used <= 1 && self.batch == SMALLEST_BATCH { COOLING } else { 0 };
+            self.batch = (2 * used).clamp(SMALLEST_BATCH, self.largest_batch);
+        }
+        self.chunks.clear();
+        self.entries.clear();
+        self.segments.clear();
+        (self.ready, self.index, self.strays) = (0, None, (0, 0));
+        self.slot.take_back();
+    }
+
+    /// Lends the slot an empty queue to fill.
+    pub fn open(&mut self) {
+        self.entries.reserve(self.batch);
+        let start = self.entries.as_mut_ptr();
+        self.slot.lend(start..start.wrapping_add(self.batch));
+        // Wasting this many iterations on one remote access costs about as much as its round trip.
+        self.slot.update(|slot| slot.stride = (self.batch * FEW_REMOTE).max(4096) as i64);
+        if self.takes_all {
+            self.slot.close_window();
+        } else if self.slot.plan.role == Role::Gather {
+            self.slot.open_local_window();
+        }
+    }
+
+    /// Takes the entries that running ahead has made.
+    pub fn close(&mut self) {
+        // SAFETY: that many were written, but for a gather's sources, which are plain integers.
+        unsafe { self.entries.set_len(self.slot.used(self.entries.as_ptr())) };
+        self.lend_from(0);
+        self.segments.extend(self.slot.base());
+        if self.slot.base().is_none() {
+            self.segments.extend(
+                self.entries
+                    .chunk_by(|a, b| segment_of(a.address) == segment_of(b.address))
+                    .map(|run| pgas_abi::wide(segment_of(run[0].address), 0)),
+            );
+            self.segments.sort_unstable();
+            self.segments.dedup();
+        }
+    }
+
+    fn lend_from(&mut self, position: usize) {
+        let start = self.entries.as_mut_ptr();
+        self.slot.lend(start.wrapping_add(position)..start.wrapping_add(self.ready));
+    }
+
+    /// Asks for the values, and gives how many are remote.
+    pub fn submit(&mut self, buckets: &mut [Bucket], outbox: &mut Outbox) -> usize {
+        let bytes = self.slot.bytes();
+        if self.slot.plan.role == Role::Fetch {
+            // The program stops at a bad address, so it makes no later update.
+            let valid = self
+                .entries
+                .iter()
+                .take_while(|entry| Anywhere(bytes).route(entry.address).is_some())
+                .count();
+            self.entries.truncate(valid);
+        }
+        self.values.reserve((self.entries.len() * bytes as usize).div_ceil(8));
+        // Enough that each of a few owners gets a full message.
+        let chunk = MOST_PAYLOAD / bytes.max(8) as usize * (job::locales().min(8) * 15 / 16).max(2) * 15 / 16;
+        let (length, mut remote) = (self.entries.len(), 0);
+        for start in (0..length).step_by(chunk) {
+            let range = start..length.min(start + chunk);
+            remote += match Blocks::new(self.slot.base(), bytes) {
+                Some(router) => self.send(router, range, buckets, outbox),
+                None => self.send(Anywhere(bytes), range, buckets, outbox),
+            };
+            if length > chunk {
+                net::poll();
+            }
+        }
+        if self.slot.base().is_some() && self.slot.plan.role == Role::Gather {
+            self.takes_all = if self.takes_all {
+                remote * FEW_REMOTE >= length
+            } else {
+                length == self.batch && length * FEW_REMOTE >= 4096
+            };
+        }
+        self.total += remote as u64;
+        remote
+    }
+
+    fn send<R: Router>(
+        &mut self,
+        router: R,
+        range: Range<usize>,
+        buckets: &mut [Bucket],
+        outbox: &mut Outbox,
+    ) -> usize {
+        let (slot, bytes, op) = (self.slot, self.slot.bytes(), self.slot.op());
+        let mut free = self.values.as_mut_ptr() as u64 + range.start as u64 * bytes;
+        let (mates, entries, mut owners_used) =
+            (&job::get().mates, &mut self.entries[range.clone()], Vec::new());
+        let is_one_mapping = R::KEY == Blocks::KEY && op.is_none();
+        for entry in entries.iter_mut() {
+            let Some((owner, key)) = router.route(entry.address) else {
+                *entry = Queued { address: NOWHERE, source: 0 };
+                continue;
+            };
+            if !is_one_mapping && mates.contains(&owner) {
+                let plain = owners::local(entry.address, bytes)
+                    .map_or(0, |(_, delta)| entry.address.wrapping_add(delta));
+                // SAFETY: the element is on this node, and each entry has room for a value.
+                entry.source = op.map_or(plain, |op| unsafe {
+                    let old = atomic::apply(op, plain as *mut u8, bytes as u32, entry.source, 0);
+                    (free as *mut u8).copy_from_nonoverlapping(old.to_le_bytes().as_ptr(), bytes as usize);
+                    free += bytes;
+                    free - bytes
+                });
+                continue;
+            }
+            let bucket = &mut buckets[owner];
+            if bucket.count == 0 {
+                owners_used.push(owner);
+            }
+            bucket.keys.extend_from_slice(&key.to_le_bytes()[..R::KEY]);
+            if op.is_some() {
+                bucket.keys.extend_from_slice(&entry.source.to_le_bytes()[..bytes as usize]);
+            }
+            entry.source = UNPLACED | (owner as u64) << 32 | bucket.count;
+            bucket.count += 1;
+        }
+
+        let (mut requests, mut remote) = (Vec::new(), 0);
+        for owner in owners_used {
+            let bucket = &mut buckets[owner];
+            if mates.contains(&owner) {
+                (bucket.base, bucket.stride, bucket.mask) =
+                    (segment::mapping(router.base(owner)).delta, 0, u64::MAX);
+            } else {
+                (bucket.base, bucket.stride, bucket.mask) = (free, bytes, 0);
+                remote += bucket.count as usize;
+                self.segments.iter().for_each(|&at| outbox.send_before_reading(at, owner));
+                let head = Head {
+                    form: Form::Keyed,
+                    op,
+                    bytes,
+                    step: R::KEY as u64,
+                    base: router.base(owner),
+                    site: slot.site(),
+                };
+                let entry = bucket.keys.len() / bucket.count as usize;
+                for keys in bucket.keys.chunks(MOST_PAYLOAD / entry.max(bytes as usize) * entry) {
+                    let mut message =
+                        net::message(if op.is_some() { Kind::Fetch } else { Kind::Gather }, &head.words());
+                    message.extend_from_slice(keys);
+                    let length = keys.len() / entry * bytes as usize;
+                    // SAFETY: each entry has room for a value, which outlives the ticket.
+                    let ticket = unsafe { net::request(owner, message, free as *mut u8, length, head.site) };
+                    requests.push((ticket, free..free + length as u64));
+                    free += length as u64;
+                }
+            }
+            bucket.count = 0;
+            bucket.keys.clear();
+            bucket.keys.shrink_to(4 * MOST_PAYLOAD / job::locales().div_ceil(4));
+        }
+        for entry in entries.iter_mut().filter(|entry| entry.source & UNPLACED != 0) {
+            let (bucket, place) =
+                (&buckets[((entry.source ^ UNPLACED) >> 32) as usize], entry.source & u64::from(u32::MAX));
+            entry.source = bucket.base.wrapping_add(place * bucket.stride + (entry.address & bucket.mask));
+        }
+        self.chunks.push_back(Chunk { end: range.end, requests });
+        remote
+    }
+
+    /// Waits for the next chunk, if there is one.
+    fn receive(&mut self) -> bool {
+        let Some(Chunk { end, requests }) = self.chunks.pop_front() else { return false };
+        for (ticket, reply) in requests {
+            let missing = reply.start + ticket.wait() as u64..reply.end;
+            if !missing.is_empty() {
+                self.entries[self.ready..end]
+                    .iter_mut()
+                    .filter(|entry| missing.contains(&entry.source))
+                    .for_each(|entry| entry.address = NOWHERE);
+            }
+        }
+        let position = self.position();
+        self.ready = end;
+        self.lend_from(position);
+        true
+    }
+
+    pub fn receive_all(&mut self) {
+        while self.receive() {}
+    }
+
+    /// The value for `at`, if it is next or nearly so.
+    pub fn take(&mut self, at: Wide) -> Option<*const u8> {
+        let first = self.position();
+        let reach = if self.slot.plan.role == Role::Fetch { 1 } else { MOST_SKIPPED };
+        let found = first + self.entries[first..].iter().take(reach).position(|entry| entry.address == at)?;
+        while self.ready <= found && self.receive() {}
+        self.lend_from(found + 1);
+        Some(self.entries[found]).filter(|entry| entry.address == at).map(|entry| entry.source as *const u8)
+    }
+
+    /// Counts an access that the queue did not have, and gives whether the queue is still worth keeping.
+    pub fn allows_stray(&mut self) -> bool {
+        let position = self.position();
+        self.strays = (if self.strays.1 == position { self.strays.0 + 1 } else { 1 }, position);
+        self.strays.0 <= MOST_STRAYS
+    }
+
+    /// Calls `each` with every unused remote entry that overlaps a short range.
+    fn for_overlapping(&mut self, range: Range<Wide>, mut each: impl FnMut(Queued)) {
+        self.receive_all();
+        let (bytes, first) = (self.slot.bytes(), self.position());
+        let (shift, chains) =
+            (bytes.next_power_of_two().ilog2(), (2 * self.entries.len()).next_power_of_two());
+        let chain =
+            |granule: u64| (granule.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as usize & (chains - 1);
+        let replies =
+            self.values.as_ptr() as u64..self.values.as_ptr() as u64 + 8 * self.values.capacity() as u64;
+        let (heads, next) = self.index.get_or_insert_with(|| {
+            let (mut heads, mut next) = (vec![u32::MAX; chains], vec![u32::MAX; self.entries.len()]);
+            // Last first, so that a chain is in the order of use and its used entries can be cut off.
+            for (position, entry) in self
+                .entries
+                .iter()
+                .enumerate()
+                .skip(first)
+                .rev()
+                .filter(|(_, entry)| replies.contains(&entry.source))
+            {
+                next[position] =
+                    std::mem::replace(&mut heads[chain(entry.address >> shift)], position as u32);
+            }
+            (heads, next)
+        });
+        for granule in (range.start + 1 - bytes) >> shift..=(range.end - 1) >> shift {
+            let head = &mut heads[chain(granule)];
+            while (*head as usize) < first {
+                *head = next[*head as usize];
+            }
+            let members =
+                std::iter::successors(Some(*head), |&position| next.get(position as usize).copied());
+            let entries = members.map_while(|position| self.entries.get(position as usize));
+            entries
+                .filter(|entry| entry.address < range.end && range.start < entry.address + bytes)
+                .for_each(|entry| each(*entry));
+        }
+    }
+
+    /// Applies a write of the thread's own to the values that are waiting.
+    pub fn patch(&mut self, at: Wide, written: &[u8]) {
+        let (bytes, end, mut copies) = (self.slot.bytes(), at + written.len() as u64, 0);
+        self.for_overlapping(at..end, |entry| {
+            let part = at.max(entry.address)..end.min(entry.address + bytes);
+            let from = &written[(part.start - at) as usize..(part.end - at) as usize];
+            // SAFETY: the part lies within the entry's value.
+            unsafe {
+                ((entry.source + (part.start - entry.address)) as *mut u8)
+                    .copy_from_nonoverlapping(from.as_ptr(), from.len())
+            };
+            copies += 1;
+        });
+        // An element that is read and written over and over would make each write as slow as the queue is long.
+        if copies > MOST_SKIPPED {
+            self.batch = (self.entries.len() * MOST_SKIPPED / copies / GROWTH).max(SMALLEST_BATCH);
+            self.largest_batch = (self.batch * GROWTH).min(self.largest_batch);
+        }
+    }
+
+    /// Drops the queue if an atomic operation on these bytes would make it stale.
+    pub fn make_way_for_atomic(&mut self, range: Range<Wide>, reads: bool) {
+        // Once a thread has read a value, it must not read an older one.
+        let mut is_stale = reads && self.slot.has(SlotPlan::ATOMIC);
+        if !is_stale {
+            self.for_overlapping(range, |_| is_stale = true);
+        }
+        if is_stale {
+            self.discard();
+        }
+    }
+}
