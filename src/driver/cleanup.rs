@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 use std::ffi::c_int;
-use std::io;
+use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output};
+use std::process::{Child, Command, Output, Stdio};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 use std::{fs, mem, ptr, thread};
@@ -79,22 +79,53 @@ fn die(signal: c_int, scratch: &Path) {
     let _ = signal_hook::low_level::emulate_default_handler(signal);
 }
 
-/// Runs a command that a signal to us will stop.
-pub fn supervise(command: &mut Command) -> io::Result<Output> {
-    let child = {
+/// A command that a signal to us will stop, as will dropping this.
+pub struct Running(Option<Child>);
+
+impl Running {
+    pub fn start(command: &mut Command) -> Result<Self> {
         let mut unfinished = unfinished();
-        let child = command.spawn()?;
+        let child = command.spawn();
+        let child =
+            child.with_context(|| format!("unable to execute '{}'", command.get_program().display()))?;
         unfinished.children.insert(child.id());
-        child
-    };
-    let id = child.id();
-    let output = child.wait_with_output();
-    unfinished().children.remove(&id);
-    // Ctrl-C reaches the child too. Its death is no failure to report: we are about to die the same way.
-    while SIGNALLED.load(Ordering::SeqCst) {
-        thread::park();
+        Ok(Self(Some(child)))
     }
-    output
+
+    /// Starts a tool that waits for [`Self::feed`].
+    pub fn waiting(command: &mut Command) -> Result<Self> {
+        Self::start(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()))
+    }
+
+    /// The tool must read all of its input before it writes much.
+    pub fn feed(mut self, input: &[u8]) -> Result<Output> {
+        if let Some(mut pipe) = self.0.as_mut().and_then(|child| child.stdin.take()) {
+            // If it has died, its status says why.
+            let _ = pipe.write_all(input);
+        }
+        self.finish()
+    }
+
+    pub fn finish(mut self) -> Result<Output> {
+        let child = self.0.take().expect("only finishing and dropping take the child");
+        let id = child.id();
+        let output = child.wait_with_output();
+        unfinished().children.remove(&id);
+        // Ctrl-C reaches the child too. Its death is no failure to report: we are about to die the same way.
+        while SIGNALLED.load(Ordering::SeqCst) {
+            thread::park();
+        }
+        Ok(output?)
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        if let Some(mut child) = self.0.take() {
+            unfinished().children.remove(&child.id());
+            let _ = child.kill().and_then(|()| child.wait());
+        }
+    }
 }
 
 /// Leaves no output, partial or stale, if `make` fails or is interrupted.
@@ -109,8 +140,14 @@ pub fn producing<E>(output: Option<&Path>, make: impl FnOnce() -> Result<(), E>)
     outcome
 }
 
+/// A signal takes effect only after this.
+pub fn uninterrupted<T>(work: impl FnOnce() -> T) -> T {
+    let _delay = unfinished();
+    work()
+}
+
 /// Spares standard output, devices, and links such as `/dev/stdout`.
-pub fn remove_output(path: &Path) {
+fn remove_output(path: &Path) {
     if path != Path::new("-") && path.symlink_metadata().is_ok_and(|metadata| metadata.is_file()) {
         let _ = fs::remove_file(path);
     }

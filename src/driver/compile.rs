@@ -9,11 +9,12 @@ use std::process::Output;
 
 use anyhow::Context;
 
+use super::back_end::BackEnd;
 use super::console::{self, Console, Failure, Step};
 use super::job::{self, ACTIONS, Job};
 use super::lto::rider;
 use super::source::Source;
-use super::{Session, back_end, llc, notes, report};
+use super::{Session, llc, notes, report};
 use crate::options::{Level, Options};
 use crate::pipeline::{self, Outcome};
 
@@ -41,6 +42,7 @@ pub fn run(session: &Session, job: &Job, console: &mut Console) -> Step {
         console.show(&output);
         return Ok(());
     }
+    let back_end = BackEnd::start(session, job)?;
     let unlowered = session.scratch.file("bc");
     let front_end = source.translate(&unlowered)?;
     if !front_end.status.success() {
@@ -49,7 +51,7 @@ pub fn run(session: &Session, job: &Job, console: &mut Console) -> Step {
     // clang's own job repeats what the front end said of a plain module.
     let mut held = Console::holding();
     held.show(&front_end);
-    let outcome = lower(session, job, &unlowered, &mut held);
+    let outcome = lower(session, job, &unlowered, back_end, &mut held);
     if let Ok(Route::Clang) = outcome {
         return source.compile(console);
     }
@@ -63,16 +65,24 @@ enum Route {
     Done,
 }
 
-fn lower(session: &Session, job: &Job, unlowered: &Path, console: &mut Console) -> Result<Route, Failure> {
-    let (counted, rest) = back_end::count_source_lines(session, job, unlowered, console)?;
+fn lower(
+    session: &Session,
+    job: &Job,
+    unlowered: &Path,
+    mut back_end: BackEnd<'_>,
+    console: &mut Console,
+) -> Result<Route, Failure> {
+    // A plain module needs no llc, so that it is missing is an error only when the job is finished.
+    let _ = back_end.start_llc();
+    let counted = back_end.count_source_lines(unlowered, console)?;
     let (options, lowered) = (options(session, job), session.scratch.file("bc"));
     let outcome = pipeline::run(&counted, &lowered, &options);
     match outcome.with_context(|| format!("cannot compile '{}'", job.input().display()))? {
-        Outcome::Plain if session.arguments.force_llc => back_end::run(session, &rest, &counted, console)?,
+        Outcome::Plain if session.arguments.force_llc => back_end.finish(&counted, console)?,
         Outcome::Plain => return Ok(Route::Clang),
         Outcome::Lowered(diagnostics) | Outcome::Refused(diagnostics) => {
             report::print(&session.arguments, job, diagnostics, console)?;
-            back_end::run(session, &rest, &lowered, console)?;
+            back_end.finish(&lowered, console)?;
             if let Some(object) =
                 job.output().filter(|object| object.is_file() && may_be_joined(job, &options))
             {

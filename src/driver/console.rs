@@ -3,9 +3,9 @@
 use std::io::{self, IsTerminal, Write};
 use std::process::{Command, ExitStatus, Output, Stdio};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
-use super::cleanup;
+use super::cleanup::Running;
 use super::report::{Paint, Style};
 
 pub enum Failure {
@@ -110,8 +110,7 @@ pub fn capture(command: &mut Command) -> Result<Output> {
 }
 
 fn start(command: &mut Command) -> Result<Output> {
-    cleanup::supervise(command)
-        .with_context(|| format!("unable to execute '{}'", command.get_program().display()))
+    Running::start(command)?.finish()
 }
 
 /// Whether clang would use colour if no flag said otherwise.

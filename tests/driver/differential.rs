@@ -73,7 +73,7 @@ const MODES: &[&str] = &[
     "$CC -O2 -fsave-optimization-record -ftime-trace -c a.c; rm a.json",
     "$CC -O2 -flto=thin -c a.c && $CC -O2 -flto -c main.c && $CC -flto a.o main.o && ./a.out",
     "$CC -r a.c main.c -o both.o && $CC both.o && ./a.out",
-    "$CC -c main.c; touch a.out; $CC main.o",
+    "$CC -c main.c; touch a.out; $CC main.o 2>&1 | sed 's/+0x[0-9a-f]*//'",
     "$CC --emit-static-lib a.c main.c -o both.a",
 ];
 
