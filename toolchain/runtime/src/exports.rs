@@ -74,6 +74,11 @@ exports! {
     hidden __pgas_to_wide(*const u8) -> Wide = access::to_wide;
     hidden __pgas_check(Wide, u64, Site) = access::check;
 
+    hidden __pgas_find(Wide, c_int, u64, Site) -> u64 = crate::libc::find;
+    hidden __pgas_compare(Wide, Wide, u64, u32, Site) -> c_int = crate::libc::compare;
+    hidden __pgas_fread(Wide, u64, u64, *mut libc::FILE, Site) -> u64 = crate::libc::fread;
+    hidden __pgas_fwrite(Wide, u64, u64, *mut libc::FILE, Site) -> u64 = crate::libc::fwrite;
+
     hidden __pgas_region_begin(*mut Frame) = region::begin;
     hidden __pgas_region_end() = region::end;
     hidden __pgas_region_pause() -> *mut Frame = region::pause;

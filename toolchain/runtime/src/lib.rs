@@ -15,6 +15,7 @@ mod heap;
 pub mod image;
 pub mod job;
 pub mod layout;
+mod libc;
 mod memory;
 mod mpi;
 pub mod net;

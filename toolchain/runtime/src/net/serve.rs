@@ -35,6 +35,7 @@ pub(super) fn serve(message: &[u8]) -> Result<Answer, BadPointer> {
     let (_, body) = take_words::<1>(message);
     Ok(match Kind::of(message) {
         Kind::Get => get(body)?,
+        Kind::Peek => crate::libc::serve_peek(body)?,
         Kind::Put => put(body)?,
         Kind::LargePut => {
             let ([to, bytes], _) = take_words(body);

@@ -42,6 +42,8 @@ pub(super) enum Effect {
 // Each is one arm in `serve`.
 kinds! {
     Get: Reads,
+    /// A get that stops at the end of the allocation.
+    Peek: Reads,
     /// With the data after the words.
     Put: Writes,
     /// The data follows in a message of its own.
