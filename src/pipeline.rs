@@ -58,6 +58,8 @@ const STAGES: &[(&str, When, Work)] = &[
     ("prefetch",   Always,                          Ours(passes::prefetch::run)),
     ("regions",    Optimising,                      Ours(passes::region::run)),
     ("lower",      Always,                          Ours(passes::lower::run)),
+    ("loops",      Optimising,                      Llvm("function(loop-simplify)")),
+    ("windows",    Optimising,                      Ours(passes::windows::run)),
     ("attributes", Always,                          Ours(passes::attributes::run)),
     ("verify",     Always,                          Ours(passes::verify::run)),
 ];

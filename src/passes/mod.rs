@@ -15,6 +15,7 @@ pub mod region;
 pub mod statics;
 pub mod verify;
 pub mod version;
+pub mod windows;
 
 mod arms;
 mod clone;

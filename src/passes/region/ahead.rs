@@ -246,7 +246,11 @@ impl<'c> Emitter<'_, '_, 'c> {
         build.enter(outside);
         let entry = build.load_pointer(self.cursors[&self.index], 0);
         build.require(
-            build.compare(Predicate::NE, entry, build.load_pointer(slot, offset_of!(Slot, limit))),
+            build.compare(
+                Predicate::NE,
+                entry,
+                super::frame::in_register(build.load_pointer(slot, offset_of!(Slot, limit))),
+            ),
             self.stop,
         );
         build.store_field(address, entry, offset_of!(Queued, address));

@@ -22,15 +22,25 @@ pub fn slot_at<'c>(build: &Builder<'_, 'c>, frame: Value<'c>, index: usize) -> V
     build.offset(frame, (size_of::<region::Frame>() + index * size_of::<Slot>()) as i64)
 }
 
+/// Marks a load or store of a slot's field as one that a register may serve.
+pub fn in_register(access: Value<'_>) -> Value<'_> {
+    access.mark(crate::passes::windows::WINDOW_FIELD);
+    access
+}
+
+pub fn window_field<'c>(build: &Builder<'_, 'c>, slot: Value<'c>, offset: usize) -> Value<'c> {
+    in_register(build.load_word(slot, offset))
+}
+
 /// Whether an access at `address` lies in the slot's window.
 pub fn in_window<'c>(build: &Builder<'_, 'c>, slot: Value<'c>, address: Value<'c>) -> Value<'c> {
-    let offset = build.sub(address, build.load_word(slot, offset_of!(Slot, begin)));
-    build.compare(Predicate::ULT, offset, build.load_word(slot, offset_of!(Slot, span)))
+    let offset = build.sub(address, window_field(build, slot, offset_of!(Slot, begin)));
+    build.compare(Predicate::ULT, offset, window_field(build, slot, offset_of!(Slot, span)))
 }
 
 /// The plain address of an access in the slot's window.
 pub fn through_window<'c>(build: &Builder<'_, 'c>, slot: Value<'c>, address: Value<'c>) -> Value<'c> {
-    build.pointer(build.add(address, build.load_word(slot, offset_of!(Slot, delta))))
+    build.pointer(build.add(address, window_field(build, slot, offset_of!(Slot, delta))))
 }
 
 /// A constant [`region::SlotPlan`].

@@ -19,9 +19,9 @@ use pgas_abi::Entry;
 use pgas_abi::region::{Queued, Role, Slot};
 
 use super::ahead::Ahead;
-use super::frame::{Frame, in_window, slot_at, through_window};
+use super::frame::{Frame, in_register, in_window, slot_at, through_window, window_field};
 use super::plan::{self, Plan};
-use crate::ir::{Block, Builder, Predicate, Value};
+use crate::ir::{Block, Builder, Opcode, Predicate, Value};
 use crate::passes::Unit;
 use crate::passes::arms::Arms;
 use crate::passes::unit::Window;
@@ -67,16 +67,18 @@ pub fn take_from_queue<'c>(
     address: Value<'c>,
     otherwise: Block<'c>,
 ) -> Value<'c> {
-    let entry = build.load_pointer(cursor, 0);
+    // Running ahead has a cursor of its own, in a variable.
+    let in_slot = |access| if cursor.is(Opcode::Alloca) { access } else { in_register(access) };
+    let entry = in_slot(build.load_pointer(cursor, 0));
     build.require(
-        build.compare(Predicate::NE, entry, build.load_pointer(slot, offset_of!(Slot, limit))),
+        build.compare(Predicate::NE, entry, in_register(build.load_pointer(slot, offset_of!(Slot, limit)))),
         otherwise,
     );
     build.require(
         build.compare(Predicate::EQ, build.load_word(entry, offset_of!(Queued, address)), address),
         otherwise,
     );
-    build.store(build.offset(entry, size_of::<Queued>() as i64), cursor);
+    in_slot(build.store(build.offset(entry, size_of::<Queued>() as i64), cursor));
     build.load_pointer(entry, offset_of!(Queued, source))
 }
 
@@ -120,24 +122,28 @@ fn rewrite<'t, 'm, 'c>(
                 Some(operand) => _ = build.store(build.to_bits(operand), buffer),
                 None => _ = arms.in_buffer(&build, buffer, 8),
             };
-        let (full, entry) = (arms.new_block(), build.load_pointer(cursor, 0));
+        let (full, entry) = (arms.new_block(), in_register(build.load_pointer(cursor, 0)));
         build.require(
-            build.compare(Predicate::NE, entry, build.load_pointer(slot, offset_of!(Slot, limit))),
+            build.compare(
+                Predicate::NE,
+                entry,
+                in_register(build.load_pointer(slot, offset_of!(Slot, limit))),
+            ),
             full,
         );
         if bytes > 1 {
             // The log would hold back the local part of an access that straddles the window's edge.
             let offset = build.sub(
                 build.add(address, build.word(bytes - 1)),
-                build.load_word(slot, offset_of!(Slot, begin)),
+                window_field(&build, slot, offset_of!(Slot, begin)),
             );
             let touching =
-                build.add(build.load_word(slot, offset_of!(Slot, span)), build.word(2 * (bytes - 1)));
+                build.add(window_field(&build, slot, offset_of!(Slot, span)), build.word(2 * (bytes - 1)));
             build.require(build.compare(Predicate::UGE, offset, touching), full);
         }
         build.store(address, entry);
         write(&arms, build.offset(entry, 8));
-        build.store(build.offset(entry, 8 + bytes.next_multiple_of(8) as i64), cursor);
+        in_register(build.store(build.offset(entry, 8 + bytes.next_multiple_of(8) as i64), cursor));
         arms.end(&build, Vec::new());
 
         build.enter(full);

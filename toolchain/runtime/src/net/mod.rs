@@ -106,10 +106,10 @@ fn try_poll() -> Option<Activity> {
     ENGINE.try_lock().ok()?.as_mut().map(Engine::poll)
 }
 
-/// Serves what has arrived, unless another thread is at it. Gives whether anything happened.
+/// Serves what has arrived, unless another thread is at it. Gives whether anything happened or is under way.
 pub fn poll() -> bool {
     let _errno = os::keep_errno();
-    drain() >= Activity::Finished
+    drain() > Activity::Idle
 }
 
 fn drain() -> Activity {

@@ -11,18 +11,19 @@ use crate::memory::Scratch;
 /// Room before each allocation, which stands for its bookkeeping in the cap and holds a reply's header.
 pub const PREFIX: u64 = 256;
 
+/// Counts every allocation that its part has had, so that none is used twice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Id {
     Kept(usize),
-    /// Counts every allocation that the ring has had.
     Ring(usize),
 }
 
 pub struct Arena<T> {
     pages: Option<Scratch>,
-    kept_size: u64,
+    pub kept_size: u64,
     ring_size: u64,
     kept: Vec<Option<T>>,
+    kept_first: usize,
     kept_used: u64,
     /// With the position of each, counted in bytes that have passed through the ring.
     ring: VecDeque<(u64, Option<T>)>,
@@ -39,6 +40,7 @@ impl<T> Arena<T> {
             kept_size,
             ring_size,
             kept: Vec::new(),
+            kept_first: 0,
             kept_used: 0,
             ring: VecDeque::new(),
             ring_first: 0,
@@ -61,6 +63,11 @@ impl<T> Arena<T> {
             .get_or_insert_with(|| Scratch::new(size as usize))
             .start()
             .wrapping_add((offset + PREFIX) as usize)
+    }
+
+    pub fn holds(&self, address: *mut u8) -> bool {
+        let offset = |pages: &Scratch| (address as u64).wrapping_sub(pages.start() as u64);
+        self.pages.as_ref().is_some_and(|pages| offset(pages) < self.kept_size + self.ring_size)
     }
 
     pub fn could_ever_keep(&self, bytes: u64) -> bool {
@@ -100,7 +107,7 @@ impl<T> Arena<T> {
             let entry = make(self.address(self.kept_used));
             self.kept_used += Self::footprint(bytes);
             self.kept.push(Some(entry));
-            return Id::Kept(self.kept.len() - 1);
+            return Id::Kept(self.kept_first + self.kept.len() - 1);
         }
         let position = self.ring_position(bytes);
         let entry = make(self.address(self.kept_size + position % self.ring_size));
@@ -111,19 +118,21 @@ impl<T> Arena<T> {
 
     pub fn entry(&mut self, id: Id) -> Option<&mut Option<T>> {
         match id {
-            Id::Kept(index) => self.kept.get_mut(index),
+            Id::Kept(number) => self.kept.get_mut(number.checked_sub(self.kept_first)?),
             Id::Ring(number) => {
                 self.ring.get_mut(number.checked_sub(self.ring_first)?).map(|(_, entry)| entry)
             }
         }
     }
 
-    /// How many times over the kept part would have held what has passed through the ring.
-    pub fn turnover(&self) -> u64 {
-        self.ring_used / self.kept_size
+    /// How many bytes have passed through the ring.
+    pub fn passed(&self) -> u64 {
+        self.ring_used
     }
 
     pub fn clear(&mut self) {
+        self.kept_first += self.kept.len();
+        self.ring_first += self.ring.len();
         self.kept.clear();
         self.ring.clear();
         (self.kept_used, self.ring_used) = (0, 0);
@@ -135,7 +144,7 @@ impl<T> std::ops::Index<Id> for Arena<T> {
 
     fn index(&self, id: Id) -> &T {
         let entry = match id {
-            Id::Kept(index) => &self.kept[index],
+            Id::Kept(number) => &self.kept[number - self.kept_first],
             Id::Ring(number) => &self.ring[number - self.ring_first].1,
         };
         entry.as_ref().expect("a live entry")

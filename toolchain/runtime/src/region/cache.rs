@@ -77,7 +77,7 @@ pub struct Cache {
     written: Vec<Id>,
     /// Slots whose windows may be on a block.
     lent: Vec<Slot>,
-    turnover_at_last_kept_hit: u64,
+    passed_at_last_kept_hit: u64,
     pub outbox: Outbox,
 }
 
@@ -91,7 +91,7 @@ impl Cache {
             recent: None,
             written: Vec::new(),
             lent: Vec::new(),
-            turnover_at_last_kept_hit: 0,
+            passed_at_last_kept_hit: 0,
             outbox,
         }
     }
@@ -122,11 +122,15 @@ impl Cache {
             .or_else(|| pitch.and_then(|_| self.tiles().filter(suits).find(holds)))
             .or_else(|| self.line_before(at).filter(holds))
             .or_else(|| self.tiles().filter(suits).find(holds))?;
-        if let Id::Kept(_) = found {
-            self.turnover_at_last_kept_hit = self.blocks.turnover();
-        }
-        self.recent = Some(found);
+        self.note_use(found);
         Some(found)
+    }
+
+    pub fn note_use(&mut self, id: Id) {
+        self.recent = Some(id);
+        if let Id::Kept(_) = id {
+            self.passed_at_last_kept_hit = self.blocks.passed();
+        }
     }
 
     fn overlapping(&self, shape: &Shape) -> Vec<Id> {
@@ -193,13 +197,13 @@ impl Cache {
         self.lines.clear();
         self.tiles.clear();
         self.blocks.clear();
-        (self.recent, self.turnover_at_last_kept_hit) = (None, 0);
+        (self.recent, self.passed_at_last_kept_hit) = (None, 0);
         self.recall();
     }
 
     /// Makes room for a new phase of a long region, if what is kept belongs to an old one.
     pub fn age(&mut self) {
-        if self.blocks.turnover() > self.turnover_at_last_kept_hit + MOST_IDLE_TURNOVER {
+        if self.blocks.passed() - self.passed_at_last_kept_hit > MOST_IDLE_TURNOVER * self.blocks.kept_size {
             self.clear();
         }
     }

@@ -164,6 +164,17 @@ impl Slot {
         self.update(|slot| (slot.begin, slot.span, slot.delta) = (range.start, span, delta));
     }
 
+    pub fn through_window(self, at: Wide) -> Option<*mut u8> {
+        self.update(|slot| {
+            (at.wrapping_sub(slot.begin) < slot.span).then(|| at.wrapping_add(slot.delta) as *mut u8)
+        })
+    }
+
+    /// Adjacent slots have consecutive numbers.
+    pub fn number(self) -> usize {
+        self.raw as usize / size_of::<abi::Slot>()
+    }
+
     pub fn close_window(self) {
         self.update(|slot| (slot.begin, slot.span, slot.delta) = (0, 0, 0));
     }

@@ -4,6 +4,8 @@
 //! updates commute with its own. If nothing else touches the local part either, the slot may *defer* its
 //! local writes to the log too, which spares the loop a branch that goes either way at random.
 
+use std::hint::select_unpredictable;
+
 use pgas_abi::region::{Role, SlotPlan};
 use pgas_abi::{AtomicOp, Wide, segment_of};
 
@@ -11,9 +13,9 @@ use super::frame::{Frame, Slot};
 use super::owners::{self, Anywhere, Blocks, Router};
 use super::state::State;
 use super::tally::Tally;
-use super::wire::{Form, Head, number, sized};
+use super::wire::{Form, Head, number, prefetch, sized};
 use crate::fault::Fault;
-use crate::{job, net};
+use crate::{job, net, segment};
 
 /// Half of a second-level cache of the smallest kind, so that sorting finds the entries there.
 const MOST_LOG_BYTES: u64 = 128 << 10;
@@ -21,6 +23,10 @@ const MOST_LOG_BYTES: u64 = 128 << 10;
 const FEW_REMOTE: usize = 8;
 /// Full logs to let pass before deferring is tried again.
 const CALM: u32 = 16;
+
+/// Finding owners apart from storing by owner halves the time where loads wait for earlier stores' addresses,
+/// as they do in many virtual machines.
+const ROUTED_AT_ONCE: usize = 16;
 
 pub struct Log {
     slot: Slot,
@@ -85,12 +91,8 @@ impl State {
         } else {
             self.offer_log(frame, slot, at);
         }
-        if slot.has(SlotPlan::ATOMIC) && owners::home(at).is_some_and(|home| home.run.end - at < slot.bytes())
-        {
-            Fault::Straddles.at(at, slot.bytes()).stop(slot.site());
-        }
         // Any other log on the segment commutes with this write.
-        self.write(at, slot.op(), value, slot.site());
+        self.write_for(slot, at, value);
     }
 
     fn offer_log(&mut self, frame: Frame, slot: Slot, at: Wide) {
@@ -149,14 +151,11 @@ impl State {
         }
         let remote = match Blocks::new(Some(log.base), slot.bytes()) {
             Some(router) => {
-                sized!(slot.bytes(), size => self.sort::<_, { Blocks::KEY }>(slot, router, size, entries))
+                sized!(slot.bytes(), size => self.sort::<_, { Blocks::KEY }>(log, router, size, entries))
             }
-            None => self.sort::<_, { Anywhere::KEY }>(
-                slot,
-                Anywhere(slot.bytes()),
-                slot.bytes() as usize,
-                entries,
-            ),
+            None => {
+                self.sort::<_, { Anywhere::KEY }>(log, Anywhere(slot.bytes()), slot.bytes() as usize, entries)
+            }
         };
         self.cache.outbox.apply_local();
         log.lend();
@@ -189,34 +188,61 @@ impl State {
     #[inline(always)]
     fn sort<R: Router, const KEY: usize>(
         &mut self,
-        slot: Slot,
+        log: &Log,
         router: R,
         size: usize,
-        entries: &[u64],
+        mut entries: &[u64],
     ) -> usize {
-        let (op, site, mates) = (slot.op(), slot.site(), job::get().mates.clone());
-        let mut remote = 0;
-        self.cache.outbox.begin_batch();
-        for entry in entries.chunks_exact(1 + size.div_ceil(8)) {
-            // SAFETY: the words after the address hold the value.
-            let (at, value) =
-                (entry[0], unsafe { std::slice::from_raw_parts(entry.as_ptr().add(1).cast::<u8>(), size) });
-            let Some((owner, key)) = router.route(at) else {
+        let (op, site, mates) = (log.slot.op(), log.slot.site(), job::get().mates.clone());
+        let head = |owner| Head {
+            form: Form::Keyed,
+            op,
+            bytes: size as u64,
+            step: KEY as u64,
+            base: router.base(owner),
+            site,
+        };
+        // SAFETY: the words after the address hold the value.
+        let value =
+            |entry: &[u64]| unsafe { std::slice::from_raw_parts(entry.as_ptr().add(1).cast::<u8>(), size) };
+        let (stride, delta, mut remote) = (1 + size.div_ceil(8), segment::mapping(log.base).delta, 0);
+        while !entries.is_empty() {
+            let (mut batch, mut routes) = (self.cache.outbox.batch(log.base, head), [(0, 0); ROUTED_AT_ONCE]);
+            let mut routed = ROUTED_AT_ONCE;
+            while routed == ROUTED_AT_ONCE {
+                routed = 0;
+                for (entry, route) in entries.chunks_exact(stride).zip(&mut routes) {
+                    let Some((owner, key)) = router.route(entry[0]) else { break };
+                    let is_remote = owner.wrapping_sub(mates.start) >= mates.len();
+                    // A local element is written once the log is sorted, and may arrive meanwhile.
+                    prefetch(select_unpredictable(
+                        is_remote,
+                        entry.as_ptr() as u64,
+                        entry[0].wrapping_add(delta),
+                    ));
+                    (*route, routed, remote) = ((owner, key), routed + 1, remote + usize::from(is_remote));
+                }
+                for (entry, &(owner, key)) in entries.chunks_exact(stride).zip(&routes[..routed]) {
+                    batch.push::<KEY>(owner, key, value(entry));
+                }
+                entries = &entries[routed * stride..];
+            }
+            drop(batch);
+            // It has two owners, or none.
+            if let Some((odd, rest)) = entries.split_at_checked(stride) {
                 self.cache.outbox.apply_local();
-                self.write(at, op, value, site);
-                continue;
-            };
-            let head = || Head {
-                form: Form::Keyed,
-                op,
-                bytes: size as u64,
-                step: KEY as u64,
-                base: router.base(owner),
-                site,
-            };
-            self.cache.outbox.push::<KEY>(owner, head, at, key, value);
-            remote += usize::from(owner.wrapping_sub(mates.start) >= mates.len());
+                self.write_for(log.slot, odd[0], value(odd));
+                entries = rest;
+            }
         }
         remote
+    }
+
+    fn write_for(&mut self, slot: Slot, at: Wide, value: &[u8]) {
+        if slot.has(SlotPlan::ATOMIC) && owners::home(at).is_some_and(|home| home.run.end - at < slot.bytes())
+        {
+            Fault::Straddles.at(at, slot.bytes()).stop(slot.site());
+        }
+        self.write(at, slot.op(), value, slot.site());
     }
 }

@@ -1,6 +1,8 @@
 //! Writes on their way to their owners: one message in the making for each, whose records keep their order.
 
 use std::collections::VecDeque;
+use std::ops::Range;
+use std::ptr::null_mut;
 
 use pgas_abi::{AtomicOp, Wide, segment_of};
 
@@ -13,13 +15,13 @@ use crate::{Site, job};
 /// Messages that may be unacknowledged. Beyond that a writer waits, so that a slow owner is not flooded.
 const MOST_IN_FLIGHT: usize = 32;
 
+const NO_ROOM: Range<*mut u8> = null_mut()..null_mut();
+
 #[derive(Default)]
 struct Draft {
     message: Vec<u8>,
     /// The last record, and where its payload starts.
     open: Option<(Head, usize)>,
-    /// The batch that the last record is for.
-    batch: u64,
     /// A bit for each segment that is written, modulo 64.
     segments: u64,
 }
@@ -30,7 +32,6 @@ impl Draft {
             let length = (self.message.len() - start) as u64;
             self.message[start - 8..start].copy_from_slice(&length.to_le_bytes());
         }
-        self.batch = 0;
     }
 }
 
@@ -42,7 +43,8 @@ pub struct Outbox {
     /// A draft this long is sent, so that all together stay under the cap.
     full: usize,
     in_flight: VecDeque<(Ticket, Box<Failure>)>,
-    batch: u64,
+    /// For a batch, by owner. All are empty between batches.
+    rooms: Vec<Range<*mut u8>>,
 }
 
 fn bit(at: Wide) -> u64 {
@@ -53,7 +55,13 @@ impl Outbox {
     pub fn new(bytes: u64) -> Self {
         let full = (bytes as usize / job::locales()).clamp(256, MOST_PAYLOAD);
         let drafts = std::iter::repeat_with(Draft::default).take(job::locales()).collect();
-        Self { drafts, started: Vec::new(), full, in_flight: VecDeque::new(), batch: 0 }
+        Self {
+            drafts,
+            started: Vec::new(),
+            full,
+            in_flight: VecDeque::new(),
+            rooms: vec![NO_ROOM; job::locales()],
+        }
     }
 
     /// The owner's message, with a record for `head` at its end.
@@ -76,42 +84,9 @@ impl Outbox {
         &mut draft.message
     }
 
-    /// Starts a series of calls of [`Self::push`] whose heads differ only by owner.
-    pub fn begin_batch(&mut self) {
-        self.batch += 1;
-    }
-
-    /// Adds a keyed element, which is at `at`.
-    #[inline(always)]
-    pub fn push<const KEY: usize>(
-        &mut self,
-        owner: usize,
-        head: impl FnOnce() -> Head,
-        at: Wide,
-        key: u64,
-        value: &[u8],
-    ) {
-        let mut draft = &mut self.drafts[owner];
-        if draft.batch != self.batch || draft.message.len() >= self.full {
-            self.reopen(owner, head(), at);
-            draft = &mut self.drafts[owner];
-        }
-        let length = draft.message.len();
-        // SAFETY: `reopen` has made room for an element past a full draft.
-        unsafe {
-            let end = draft.message.as_mut_ptr().add(length);
-            end.copy_from_nonoverlapping(key.to_le_bytes().as_ptr(), KEY);
-            end.add(KEY).copy_from_nonoverlapping(value.as_ptr(), value.len());
-            draft.message.set_len(length + KEY + value.len());
-        }
-    }
-
-    #[cold]
-    fn reopen(&mut self, owner: usize, head: Head, at: Wide) {
-        let full = self.full;
-        let message = self.record(owner, head, at);
-        message.reserve(full.saturating_sub(message.len()) + (head.step + head.bytes) as usize);
-        self.drafts[owner].batch = self.batch;
+    /// Starts to add keyed elements of the segment of `at`, whose heads differ only by owner.
+    pub fn batch<H: Fn(usize) -> Head>(&mut self, at: Wide, head: H) -> Batch<'_, H> {
+        Batch { rooms: std::mem::take(&mut self.rooms), outbox: self, at, head, owners: Vec::new() }
     }
 
     /// Adds one store or update of at most a few hundred bytes.
@@ -218,5 +193,64 @@ impl Outbox {
     pub fn finish(&mut self) {
         self.send_all();
         self.wait_until_at_most(0);
+    }
+}
+
+/// Writes straight into the drafts' spare room. They take it over when this is dropped.
+pub struct Batch<'a, H: Fn(usize) -> Head> {
+    outbox: &'a mut Outbox,
+    at: Wide,
+    head: H,
+    /// Where each owner's next element goes, and where the last may start.
+    rooms: Vec<Range<*mut u8>>,
+    owners: Vec<usize>,
+}
+
+impl<H: Fn(usize) -> Head> Batch<'_, H> {
+    #[inline(always)]
+    pub fn push<const KEY: usize>(&mut self, owner: usize, key: u64, value: &[u8]) {
+        if self.rooms[owner].is_empty() {
+            self.make_room(owner);
+        }
+        let next = self.rooms[owner].start;
+        self.rooms[owner].start = next.wrapping_add(KEY + value.len());
+        // SAFETY: the draft has room for an element past the room's end.
+        unsafe {
+            next.copy_from_nonoverlapping(key.to_le_bytes().as_ptr(), KEY);
+            next.add(KEY).copy_from_nonoverlapping(value.as_ptr(), value.len());
+        }
+    }
+
+    #[cold]
+    fn make_room(&mut self, owner: usize) {
+        if !self.hand_over(owner) {
+            self.owners.push(owner);
+        }
+        let (head, full) = ((self.head)(owner), self.outbox.full);
+        let message = self.outbox.record(owner, head, self.at);
+        let room = full.saturating_sub(message.len()).max(1);
+        message.reserve(room + (head.step + head.bytes) as usize);
+        let next = message.as_mut_ptr().wrapping_add(message.len());
+        self.rooms[owner] = next..next.wrapping_add(room);
+    }
+
+    /// Gives whether the owner had any room.
+    fn hand_over(&mut self, owner: usize) -> bool {
+        let (room, message) =
+            (std::mem::replace(&mut self.rooms[owner], NO_ROOM), &mut self.outbox.drafts[owner].message);
+        if room != NO_ROOM {
+            // SAFETY: the elements up to there have been written.
+            unsafe { message.set_len(room.start as usize - message.as_ptr() as usize) };
+        }
+        room != NO_ROOM
+    }
+}
+
+impl<H: Fn(usize) -> Head> Drop for Batch<'_, H> {
+    fn drop(&mut self) {
+        while let Some(owner) = self.owners.pop() {
+            self.hand_over(owner);
+        }
+        self.outbox.rooms = std::mem::take(&mut self.rooms);
     }
 }

@@ -19,7 +19,7 @@ use super::predict::{NEAR, Want};
 use super::queue::{Bucket, Queue};
 use super::readable::Readable;
 use super::shape::Shape;
-use super::strip::{FIRST_CREDIT, Places};
+use super::strip::{FIRST_CREDIT, LANES_REMEMBERED, Places};
 use super::tally::Tally;
 use super::wire::number;
 use crate::{Site, job, segment, transfer};
@@ -45,6 +45,8 @@ pub struct State {
     /// For each lane that can gather, where its last strip ended.
     pub row_ends: FxHashMap<Site, Wide>,
     pub places: Places,
+    /// The block that each of a few lanes used last.
+    pub last_blocks: [Option<(Slot, Id)>; LANES_REMEMBERED],
     pub credit: u64,
     pub readable: Readable,
     pub history: History,
@@ -71,6 +73,7 @@ impl State {
             cache: Cache::new(cap / 4 * 3, Outbox::new(cap / 32)),
             buckets: std::iter::repeat_with(Bucket::default).take(job::locales()).collect(),
             credit: FIRST_CREDIT,
+            last_blocks: [None; _],
             scratch: [0; _],
             replicas,
             queues,
@@ -100,6 +103,7 @@ impl State {
     pub fn leave(&mut self, frame: Frame) {
         self.drain_logs(false, |log| log.belongs_to(frame));
         self.queues.retain(|queue| !frame.owns(queue.slot));
+        self.last_blocks = [None; _];
         self.cache.forget_slots(|slot| frame.owns(slot));
         for (_, id) in self.replicas.extract_if(.., |(owner, _)| *owner == frame) {
             self.cache.evict(id);
@@ -125,6 +129,7 @@ impl State {
         self.contested.clear();
         self.misses.clear();
         self.row_ends.clear();
+        self.last_blocks = [None; _];
         self.readable.forget();
         self.credit = FIRST_CREDIT;
     }

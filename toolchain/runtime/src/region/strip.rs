@@ -4,6 +4,7 @@ use pgas_abi::Wide;
 use pgas_abi::region::SlotPlan;
 
 use super::arena::Id;
+use super::cache::Block;
 use super::frame::{Frame, Slot};
 use super::owners;
 use super::predict::Want;
@@ -18,6 +19,8 @@ const MOST_CREDIT: u64 = 1 << 17;
 /// Rows shorter than this, at scattered places, are better gathered many at a time.
 const SHORT_ROW: u64 = 2048;
 
+pub const LANES_REMEMBERED: usize = 8;
+
 /// Where the first `count` elements of a lane are.
 struct Place {
     first: *mut u8,
@@ -30,8 +33,9 @@ impl State {
     /// Gives how many iterations the strip is to run.
     pub fn strip(&mut self, frame: Frame, lanes: impl Iterator<Item = Slot> + Clone, count: u64) -> u64 {
         if frame.update(|frame| frame.credit) < count {
-            crate::net::poll();
-            self.credit = (self.credit * 2).min(MOST_CREDIT);
+            // A large message moves only while both sides poll.
+            let is_busy = crate::net::poll();
+            self.credit = if is_busy { FIRST_CREDIT } else { (self.credit * 2).min(MOST_CREDIT) };
             frame.update(|frame| frame.credit = self.credit);
         }
         let mut places = std::mem::take(&mut self.places.0);
@@ -72,6 +76,9 @@ impl State {
     fn place(&mut self, lane: Slot, count: u64) -> Option<Place> {
         let ((at, stride), bytes) = (lane.update(|slot| (slot.base, slot.stride)), lane.bytes());
         let (may_pack, reads) = (!lane.has(SlotPlan::KEEPS_STRIDE), lane.has(SlotPlan::READS));
+        if let Some(place) = self.place_as_before(lane, at, stride, count) {
+            return Some(place);
+        }
         let want = Want { at, bytes, stride, count, may_pack, reads, site: lane.site() };
         if let Some((range, delta)) = owners::local(at, bytes) {
             let local = elements_within(&range, at, stride, bytes);
@@ -107,20 +114,52 @@ impl State {
         } else if self.cache.blocks[id].shape.is_line() {
             self.cache.lend(lane, id, at);
         }
-        let block = &self.cache.blocks[id];
-        let (shape, first) = (block.shape, block.address(at));
-        let (row, _) = shape.find(at, bytes)?;
-        Some(if may_pack && !shape.is_line() && stride.unsigned_abs() == shape.pitch {
-            let count = if stride < 0 { row + 1 } else { shape.rows - row };
-            Place { first, stride: shape.width as i64 * stride.signum(), count, block: Some(id) }
-        } else {
-            Place {
-                first,
-                stride,
-                count: elements_within(&shape.row(row), at, stride, bytes),
-                block: Some(id),
+        // Tiles and written blocks have no window, so each of their strips comes back here.
+        self.last_blocks[lane.number() % LANES_REMEMBERED] = Some((lane, id));
+        self.place_in(id, lane, at, stride)
+    }
+
+    /// The lane's place, if it is all in the lane's window or starts in the lane's last block.
+    #[inline]
+    fn place_as_before(&mut self, lane: Slot, at: Wide, stride: i64, count: u64) -> Option<Place> {
+        let last = at.wrapping_add_signed(stride.wrapping_mul(count as i64 - 1));
+        if let Some((_, id)) =
+            self.last_blocks[lane.number() % LANES_REMEMBERED].filter(|&(of, _)| of == lane)
+            && self.cache.is_live(id)
+            && let Some(place) = self.place_in(id, lane, at, stride)
+        {
+            if lane.has(SlotPlan::WRITES) {
+                self.drop_queues_in(at);
+            } else if self.cache.blocks[id].shape.is_line() {
+                self.cache.lend(lane, id, at);
             }
-        })
+            self.cache.note_use(id);
+            return Some(place);
+        }
+        let first = lane
+            .through_window(at)
+            .filter(|first| count <= MOST_CREDIT && !self.cache.blocks.holds(*first))?;
+        lane.through_window(last).map(|_| Place { first, stride, count, block: None })
+    }
+
+    #[inline]
+    fn place_in(&self, id: Id, lane: Slot, at: Wide, stride: i64) -> Option<Place> {
+        let (Block { shape, data, .. }, bytes) = (&self.cache.blocks[id], lane.bytes());
+        let (row, column) = shape.find(at, bytes)?;
+        let first = data.wrapping_add((row * shape.width + column) as usize);
+        Some(
+            if !lane.has(SlotPlan::KEEPS_STRIDE) && !shape.is_line() && stride.unsigned_abs() == shape.pitch {
+                let count = if stride < 0 { row + 1 } else { shape.rows - row };
+                Place { first, stride: shape.width as i64 * stride.signum(), count, block: Some(id) }
+            } else {
+                Place {
+                    first,
+                    stride,
+                    count: elements_within(&shape.row(row), at, stride, bytes),
+                    block: Some(id),
+                }
+            },
+        )
     }
 
     /// Whether a short row is cached, or follows the last one, as the rows of a sparse matrix do.

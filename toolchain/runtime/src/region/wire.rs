@@ -20,7 +20,7 @@ use crate::{Site, atomic, segment};
 /// Open MPI sends up to 64 KB over TCP without waiting for the receiver, so neither side need be polling.
 pub const MOST_PAYLOAD: usize = 63 << 10;
 /// Elements between a prefetch and its use: about one memory latency's worth.
-const PREFETCH_DISTANCE: usize = 24;
+const PREFETCH_DISTANCE: usize = 48;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Form {
@@ -86,6 +86,13 @@ macro_rules! sized {
     };
 }
 pub(super) use sized;
+
+#[inline(always)]
+pub fn prefetch(address: u64) {
+    use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+    // SAFETY: a prefetch never faults.
+    unsafe { _mm_prefetch::<_MM_HINT_T1>(address as *const i8) };
+}
 
 /// The little-endian number in up to 8 bytes.
 #[inline(always)]
@@ -228,9 +235,7 @@ impl Resolver {
 
     #[inline(always)]
     fn prefetch(&self, at: Wide) {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        // SAFETY: a prefetch never faults.
-        unsafe { _mm_prefetch::<_MM_HINT_T0>(at.wrapping_add(self.delta) as *const i8) };
+        prefetch(at.wrapping_add(self.delta));
     }
 }
 
