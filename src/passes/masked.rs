@@ -10,30 +10,13 @@
 use super::Unit;
 use crate::ir::{Builder, Module, Value};
 
-/// Where the lanes are in memory.
-#[derive(Clone, Copy)]
-enum Layout {
-    /// Each at its index from one pointer.
-    Consecutive,
-    /// Each at its own pointer.
-    Scattered,
-    /// Only those that are on, one after another.
-    Packed,
-}
-
 /// A load's operands are pointer, mask and the lanes to keep. A store's are value, pointer and mask.
-const INTRINSICS: &[(&str, Layout)] = &[
-    ("llvm.masked.load", Layout::Consecutive),
-    ("llvm.masked.store", Layout::Consecutive),
-    ("llvm.masked.gather", Layout::Scattered),
-    ("llvm.masked.scatter", Layout::Scattered),
-    ("llvm.masked.expandload", Layout::Packed),
-    ("llvm.masked.compressstore", Layout::Packed),
-];
+const INTRINSICS: &[&str] =
+    &["llvm.masked.load", "llvm.masked.store", "llvm.masked.gather", "llvm.masked.scatter"];
 
 struct Masked<'c> {
     call: Value<'c>,
-    layout: Layout,
+    /// To the first lane, or a vector with one for each.
     pointer: Value<'c>,
     mask: Value<'c>,
     /// What a store writes, or a load keeps.
@@ -50,29 +33,24 @@ pub fn run(unit: &mut Unit<'_, '_>) {
 
 fn plan(call: Value<'_>) -> Option<Masked<'_>> {
     call.callee()?;
-    let &(_, layout) = INTRINSICS.iter().find(|(name, _)| call.calls(name))?;
+    INTRINSICS.iter().find(|name| call.calls(name))?;
     let [pointer, mask, vector] =
         if call.ty().is_void() { [1, 2, 0] } else { [0, 1, 2] }.map(|at| call.operand(at));
     // Narrower lanes share bytes, and the last check refuses them.
     let has_own_bytes = vector.ty().elements()?.0.bits().is_none_or(|bits| bits % 8 == 0);
-    (pointer.ty().holds_wide() && has_own_bytes).then_some(Masked { call, layout, pointer, mask, vector })
+    (pointer.ty().holds_wide() && has_own_bytes).then_some(Masked { call, pointer, mask, vector })
 }
 
-fn apply<'c>(module: &Module<'c>, &Masked { call, layout, pointer, mask, mut vector }: &Masked<'c>) {
+fn apply<'c>(module: &Module<'c>, &Masked { call, pointer, mask, mut vector }: &Masked<'c>) {
     let (element, lanes) = vector.ty().elements().expect("a vector");
     let (is_load, size, rest) = (!call.ty().is_void(), module.store_size(element), call.parent());
     let build = Builder::cut_before(module, call);
-    let mut packed_bytes = build.word(0);
     for lane in 0..lanes as u32 {
         let is_on = build.extract_lane(mask, lane);
-        let address = match layout {
-            Layout::Consecutive => build.offset(pointer, (size * u64::from(lane)) as i64),
-            Layout::Scattered => build.extract_lane(pointer, lane),
-            Layout::Packed => {
-                let address = build.index(module.int(8), pointer, &[packed_bytes], 0);
-                packed_bytes = build.add(packed_bytes, build.select(is_on, build.word(size), build.word(0)));
-                address
-            }
+        let address = if pointer.is_wide() {
+            build.offset(pointer, (size * u64::from(lane)) as i64)
+        } else {
+            build.extract_lane(pointer, lane)
         };
         let (before, on, after) = (build.block(), rest.new_before(), rest.new_before());
         build.branch(is_on, on, after);
