@@ -2,6 +2,7 @@
 //!
 //! Cargo cannot make a static library a dependency, so this runs cargo again. The result is always optimised.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
@@ -11,14 +12,22 @@ use anyhow::{Context, Result, ensure};
 /// The symbols that stay global. The rest, Rust's standard library above all, cannot clash with a program's.
 const EXPORTED: [&str; 3] = ["pgas_*", "__pgas_*", "MPI_*"];
 
+/// The variables by which the `mpi` crate finds its library.
+const MPI_CHOICES: [&str; 3] = ["MPICC", "MPI_PKG_CONFIG", "CRAY_MPICH_DIR"];
+
 fn main() -> Result<()> {
     for input in ["toolchain/abi", "toolchain/mpi", "toolchain/runtime", "Cargo.lock"] {
         println!("cargo::rerun-if-changed={input}");
     }
-    println!("cargo::rerun-if-env-changed=MPICC");
+    MPI_CHOICES.iter().for_each(|name| println!("cargo::rerun-if-env-changed={name}"));
     let out = PathBuf::from(env::var_os("OUT_DIR").context("OUT_DIR is not set")?);
     // Beside `debug` and `release`, so that they and clippy share one build.
-    let target = out.ancestors().nth(4).context("OUT_DIR is not in a target folder")?.join("toolchain");
+    let mut target = out.ancestors().nth(4).context("OUT_DIR is not in a target folder")?.join("toolchain");
+    let choices = MPI_CHOICES.map(env::var_os);
+    if choices.iter().any(Option::is_some) {
+        // The `mpi` crate would not notice the change, so each MPI has a folder of its own.
+        target.push(format!("mpi-{:x}", BuildHasherDefault::<DefaultHasher>::new().hash_one(choices)));
+    }
     let built = target.join(env::var("TARGET")?).join("toolchain");
 
     let mut runtime = cargo("pgas-runtime", "staticlib", &target)?;

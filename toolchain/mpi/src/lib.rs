@@ -66,6 +66,18 @@ fn result<T>(call: impl FnOnce(*mut T) -> c_int) -> T {
 }
 
 unsafe extern "C" fn start(before_finalize: extern "C" fn()) -> World {
+    unsafe extern "C" fn copied(
+        _: MPI_Comm,
+        _: c_int,
+        _: *mut c_void,
+        _: *mut c_void,
+        _: *mut c_void,
+        keep: *mut c_int,
+    ) -> c_int {
+        // SAFETY: MPI gives a place for the answer.
+        unsafe { *keep = 0 };
+        0
+    }
     unsafe extern "C" fn deleted(_: MPI_Comm, _: c_int, hook: *mut c_void, _: *mut c_void) -> c_int {
         // SAFETY: the attribute's value is `before_finalize`.
         unsafe { std::mem::transmute::<*mut c_void, extern "C" fn()>(hook)() };
@@ -78,7 +90,7 @@ unsafe extern "C" fn start(before_finalize: extern "C" fn()) -> World {
             INITIALISED_HERE.store(true, Relaxed);
         } else {
             // MPI_Finalize starts by deleting the attributes of MPI_COMM_SELF.
-            let key = result(|key| MPI_Comm_create_keyval(None, Some(deleted), key, null_mut()));
+            let key = result(|key| MPI_Comm_create_keyval(Some(copied), Some(deleted), key, null_mut()));
             MPI_Comm_set_attr(RSMPI_COMM_SELF, key, before_finalize as *mut c_void);
         }
         let world = RSMPI_COMM_WORLD;

@@ -108,7 +108,7 @@ pub fn advise(pages: Range<usize>, advice: c_int) -> bool {
     pages.is_empty() || unsafe { libc::madvise(pages.start as _, pages.len(), advice) } == 0
 }
 
-/// Faults in fresh pages that nobody uses yet, as huge pages where the kernel has them.
+/// Faults pages in, as huge pages where the kernel has them.
 pub fn populate(pages: Range<usize>) {
     let huge = pages.start.next_multiple_of(HUGE_PAGE)..pages.end / HUGE_PAGE * HUGE_PAGE;
     if is_shared() {

@@ -132,6 +132,11 @@ impl Central {
 
     fn new_slab(&mut self, class: usize) -> Option<usize> {
         let pages = self.take_pages(SLAB)?;
+        // Shared memory gets huge pages only on request. Slabs fill one quickly, unless the heap is tiny.
+        let huge = pages.start.next_multiple_of(HUGE_PAGE);
+        if memory::is_shared() && huge > 0 && pages.contains(&huge) && huge + HUGE_PAGE <= self.view.bytes {
+            memory::populate(self.view.address(huge)..self.view.address(huge + HUGE_PAGE));
+        }
         self.view.set_pages(pages.clone(), Page::Slab { class, start: pages.start });
         let (shape, mut objects) = (&class::ALL[class], List::EMPTY);
         for index in (0..shape.count).rev() {

@@ -143,9 +143,13 @@ impl View {
     pub fn retire(self, offset: usize) -> Result<Option<usize>, Fault> {
         match self.page(offset) {
             Page::Slab { class, start } => match self.slot(class, start, offset) {
-                Some((object, state)) if object == offset => match state.swap(0, Relaxed) {
+                Some((object, state)) if object == offset => match state.load(Relaxed) {
                     0 => Err(Fault::DoubleFree),
-                    _ => Ok(Some(class)),
+                    _ => {
+                        // A swap would also catch two frees in the same instant, at a third more for each.
+                        state.store(0, Relaxed);
+                        Ok(Some(class))
+                    }
                 },
                 _ => Err(Fault::NotAnObject),
             },
