@@ -83,6 +83,22 @@ pub fn support_folder() -> PathBuf {
     repository().join("tests/random")
 }
 
+/// `support.c`, compiled once by each compiler.
+pub struct Support(TempDir);
+
+impl Support {
+    pub fn new() -> Self {
+        let folder = tempfile::tempdir().expect("a temporary folder");
+        for (mut compiler, name) in [(plain_cc(), "plain"), (pgas_cc(), "ours")] {
+            compiler.args(["-O1", "-c"]).arg(support_folder().join("support.c"));
+            run(compiler.current_dir(&folder)).success().expect("support.c compiles");
+            let object = folder.path().join("support.o");
+            fs::rename(&object, object.with_file_name(name).with_extension("o")).expect("an object file");
+        }
+        Self(folder)
+    }
+}
+
 pub struct Built {
     folder: TempDir,
     expected: String,
@@ -90,13 +106,14 @@ pub struct Built {
 
 impl Built {
     /// The reference is built at `-O0`, so that it owes nothing to LLVM's optimiser either.
-    pub fn new(source: &str, settings: &Settings) -> Result<Self, Failure> {
+    pub fn new(source: &str, settings: &Settings, support: &Support) -> Result<Self, Failure> {
         let folder = tempfile::tempdir().expect("a temporary folder");
         let [file, plain, ours] = ["batch.c", "plain", "ours"].map(|name| folder.path().join(name));
         fs::write(&file, source).expect("room for a source file");
         let compile = |mut compiler: Command, flags: &[&str], program: &Path| {
             compiler.args(flags).args(["-w", "-I"]).arg(support_folder()).arg(&file);
-            run(compiler.arg(support_folder().join("support.c")).arg("-o").arg(program)).success()
+            let object = support.0.path().join(program.file_name().expect("a name")).with_extension("o");
+            run(compiler.arg(object).arg("-o").arg(program)).success()
         };
         let at = |stage| move |error: anyhow::Error| Failure { stage, details: error.to_string() };
 

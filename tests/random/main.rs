@@ -12,7 +12,7 @@ use std::fs;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use batch::{Built, Failure, Settings, Stage, source};
+use batch::{Built, Failure, Settings, Stage, Support, source};
 use rayon::prelude::*;
 
 /// Enough that a launch is a small part of a batch's time, and few enough that the settings vary.
@@ -24,7 +24,8 @@ const BATCH_SECONDS: u32 = 300;
 const SHRINKING_RUN_SECONDS: u32 = 30;
 const SHRINKING_TIME: Duration = Duration::from_secs(240);
 
-struct Batch {
+struct Batch<'a> {
+    support: &'a Support,
     settings: Settings,
     /// The seed and the marked body of each.
     programs: Vec<(u64, String)>,
@@ -39,12 +40,12 @@ fn generated_programs_agree_with_clang() {
     let first = variable("FUZZ_SEED").unwrap_or(0);
     let seeds: Vec<u64> = (first..first + variable("FUZZ_PROGRAMS").unwrap_or(SHORT_RUN)).collect();
     let groups: Vec<&[u64]> = seeds.chunk_by(|a, b| a / BATCH == b / BATCH).collect();
-    let (start, mut agreed) = (Instant::now(), 0);
+    let (start, support, mut agreed) = (Instant::now(), Support::new(), 0);
     // Builds share the cores, but a job across nodes crawls unless it has them to itself.
     for round in groups.chunks(rayon::current_num_threads()) {
-        let batches: Vec<Batch> = round.iter().map(|seeds| Batch::generate(seeds)).collect();
+        let batches: Vec<Batch> = round.iter().map(|seeds| Batch::generate(seeds, &support)).collect();
         let builds: Vec<_> =
-            batches.par_iter().map(|it| Built::new(&source(&it.programs), &it.settings)).collect();
+            batches.par_iter().map(|it| Built::new(&source(&it.programs), &it.settings, &support)).collect();
         for (batch, built) in batches.into_iter().zip(builds) {
             let mut runs = 0..batch.settings.runs.len();
             match built
@@ -58,19 +59,20 @@ fn generated_programs_agree_with_clang() {
     }
 }
 
-impl Batch {
+impl<'a> Batch<'a> {
     /// A seed alone fixes its program and its settings, whatever else is in the batch.
-    fn generate(seeds: &[u64]) -> Self {
+    fn generate(seeds: &[u64], support: &'a Support) -> Self {
         let settings = Settings::of_batch(seeds[0] / BATCH);
         let program = |&seed| (seed, generate::program(seed, settings.locales(), settings.optimises_loops()));
-        Self { programs: seeds.iter().map(program).collect(), settings }
+        Self { programs: seeds.iter().map(program).collect(), settings, support }
     }
 
     fn failure_at(&self, stage: Stage, programs: &[(u64, String)]) -> Option<Failure> {
-        let outcome = Built::new(&source(programs), &self.settings).and_then(|built| match stage {
-            Stage::Run(index) => built.compare(&self.settings, index, SHRINKING_RUN_SECONDS),
-            Stage::Reference | Stage::Compile => Ok(()),
-        });
+        let outcome =
+            Built::new(&source(programs), &self.settings, self.support).and_then(|built| match stage {
+                Stage::Run(index) => built.compare(&self.settings, index, SHRINKING_RUN_SECONDS),
+                Stage::Reference | Stage::Compile => Ok(()),
+            });
         outcome.err().filter(|failure| failure.stage == stage)
     }
 

@@ -63,6 +63,10 @@ void far_poke(any_u8 pgas_global *p, u64 value);
 #define CALLEE __attribute__((noinline, unused)) static
 CALLEE u64 near_peek(const any_u8 pgas_global *p) { return *p; }
 CALLEE void near_poke(any_u8 pgas_global *p, u64 value) { *p += value; }
+CALLEE u64 poke_then_peek(any_u8 pgas_global *to, const any_u8 pgas_global *from) {
+    *to += 5;
+    return *from;
+}
 CALLEE u64 weigh(const record pgas_global *p) { return p->a + 3 * (u64)p->b + p->e; }
 CALLEE u64 weigh_if(const record pgas_global *p, u64 wanted) { return wanted & 1 ? p->a ^ p->c : 7; }
 CALLEE u64 weigh_copy(record r) { return r.a - r.d + r.f[1]; }

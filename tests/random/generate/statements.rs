@@ -29,7 +29,7 @@ impl Generator {
                 16 | 17 if may_branch && self.has(Feature::Branches) => Some(self.branch()),
                 18 | 19 if self.has(Feature::Exits) && !self.nest.axes.is_empty() => Some(self.exit()),
                 20..=22 if self.has(Feature::Copies) => self.memory_call(),
-                23 | 24 if self.has(Feature::Calls) => self.writing_call(),
+                15 | 23 | 24 if self.has(Feature::Calls) => self.writing_call(),
                 25..=27 if self.has(Feature::Atomics) => self.atomic(),
                 28..=30 if self.has(Feature::Slots) => Some(self.take_slot()),
                 31 => self.copy_struct(),
@@ -173,6 +173,9 @@ impl Generator {
         let cell = self.pick(&view.cells);
         let call = if view.rights.element == RECORD && self.chance(50) {
             format!("sum += write_then_weigh(&{cell}, &{});", self.pick(&view.cells))
+        } else if self.chance(40) {
+            let other = self.pick(&view.cells);
+            format!("sum += poke_then_peek((any_u8 pgas_global *)&{cell}, (any_u8 pgas_global *)&{other});")
         } else {
             format!(
                 "{}_poke((any_u8 pgas_global *)&{cell}, {});",
