@@ -16,7 +16,7 @@ const EXPORTED: [&str; 3] = ["pgas_*", "__pgas_*", "MPI_*"];
 const MPI_CHOICES: [&str; 3] = ["MPICC", "MPI_PKG_CONFIG", "CRAY_MPICH_DIR"];
 
 fn main() -> Result<()> {
-    for input in ["toolchain/abi", "toolchain/mpi", "toolchain/runtime", "Cargo.lock"] {
+    for input in ["toolchain/abi", "toolchain/mpi", "toolchain/profile", "toolchain/runtime", "Cargo.lock"] {
         println!("cargo::rerun-if-changed={input}");
     }
     MPI_CHOICES.iter().for_each(|name| println!("cargo::rerun-if-env-changed={name}"));

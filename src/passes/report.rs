@@ -2,6 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use pgas_abi::Technique;
+use pgas_abi::region::Role;
+
 use crate::analysis::access::{Access, Kind};
 use crate::diagnostic::{Diagnostic, Location, Severity};
 use crate::ir::Value;
@@ -19,6 +22,17 @@ pub enum Route {
     Cached(Option<String>),
     Batched,
     Bulk,
+}
+
+impl Route {
+    /// What the profile calls an access with this route when it goes through its slot, and not in a strip.
+    pub fn technique(&self, role: Role) -> Option<Technique> {
+        match (self, role) {
+            (Self::Batched, _) | (Self::Bulk, Role::Gather | Role::Store) => Some(Technique::Batched),
+            (Self::Cached(_) | Self::Bulk, _) => Some(Technique::Cached),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Default)]

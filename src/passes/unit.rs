@@ -6,6 +6,7 @@ use pgas_abi::{Entry, Kind, Mapping, OFFSET_BITS, Technique};
 use rustc_hash::FxHashMap;
 
 use super::report::{Report, locate};
+use crate::analysis::access::Access;
 use crate::analysis::transfer::Transfer;
 use crate::diagnostic::Location;
 use crate::ir::{Builder, Function, Module, Opcode, Place, Predicate, Value};
@@ -17,7 +18,7 @@ pub struct Unit<'m, 'c> {
     pub options: &'m Options,
     pub report: &'m mut Report,
     files: FxHashMap<Vec<u8>, Value<'c>>,
-    sites: FxHashMap<(Option<Location>, u32), Value<'c>>,
+    sites: FxHashMap<Vec<(Option<Location>, u32)>, Value<'c>>,
 }
 
 /// A range of wide addresses that plain loads and stores reach, as values in the IR.
@@ -113,27 +114,48 @@ impl<'m, 'c> Unit<'m, 'c> {
 
     /// The constant [`pgas_abi::Site`] for an instruction. `techniques` is a set of [`Technique`] bits.
     pub fn site(&mut self, instruction: Value<'c>, techniques: u32) -> Value<'c> {
-        let module = self.module;
-        *self.sites.entry((locate(instruction), techniques)).or_insert_with_key(|(location, _)| {
-            let (file, line, column) = match location {
-                Some(at) => (at.file.as_os_str().as_encoded_bytes(), at.line, at.column),
-                None => (instruction.parent().function().name(), 0, 0),
-            };
-            let name = || module.add_constant("pgas.file", module.constant_string(file));
-            let file = *self.files.entry(file.to_vec()).or_insert_with(name);
-            let [line, column, techniques] =
-                [line, column, techniques].map(|n| module.int(32).constant(n.into()));
-            module.add_constant("pgas.site", module.constant_struct(&[file, line, column, techniques]))
-        })
+        self.sites_at(instruction, vec![(locate(instruction), techniques)])
     }
 
     /// The site of a transfer, with what earlier passes did to it and then `techniques`.
     pub fn site_of(&mut self, transfer: &Transfer<'c>, techniques: &[Technique]) -> Value<'c> {
-        let earlier = [
+        let own = [
             transfer.is_group().then_some(Technique::Aggregated),
-            self.report.fate(transfer.first()).promoted_from.is_some().then_some(Technique::Promoted),
+            transfer.first().is_bulk().then_some(Technique::Bulk),
         ];
-        let all = earlier.into_iter().flatten().chain(techniques.iter().copied());
-        self.site(transfer.first().instruction, all.fold(0, |set, technique| set | technique as u32))
+        let all = own.iter().flatten().chain(techniques);
+        self.site_for(transfer.members.iter().copied(), all.fold(0, |set, &technique| set | technique as u32))
+    }
+
+    /// The site of accesses that are made together.
+    pub fn site_for(&mut self, members: impl Iterator<Item = Access<'c>>, techniques: u32) -> Value<'c> {
+        let members: Vec<_> = members.collect();
+        let place = |&member: &Access<'c>| {
+            let promoted =
+                self.report.fate(member).promoted_from.as_ref().map_or(0, |_| Technique::Promoted as u32);
+            (locate(member.instruction), techniques | promoted)
+        };
+        let places = members.iter().map(place).collect();
+        self.sites_at(members[0].instruction, places)
+    }
+
+    /// A place with no location is named for the function of `within`.
+    fn sites_at(&mut self, within: Value<'c>, places: Vec<(Option<Location>, u32)>) -> Value<'c> {
+        let module = self.module;
+        *self.sites.entry(places).or_insert_with_key(|places| {
+            let one = |((location, techniques), others): (&(Option<Location>, u32), usize)| {
+                let (file, line, column) = match location {
+                    Some(at) => (at.file.as_os_str().as_encoded_bytes(), at.line, at.column),
+                    None => (within.parent().function().name(), 0, 0),
+                };
+                let name = || module.add_constant("pgas.file", module.constant_string(file));
+                let file = *self.files.entry(file.to_vec()).or_insert_with(name);
+                let [line, column, techniques, others] =
+                    [line, column, *techniques, others as u32].map(|n| module.int(32).constant(n.into()));
+                module.constant_struct(&[file, line, column, techniques, others])
+            };
+            let sites: Vec<_> = places.iter().zip((0..places.len()).rev()).map(one).collect();
+            module.add_constant_array("pgas.site", &sites)
+        })
     }
 }

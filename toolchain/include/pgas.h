@@ -85,7 +85,7 @@ const void *pgas_operands_(const void *mine, size_t bytes, int reduction, int ty
 /* Calls that can be given a bad pointer say where they stand. */
 struct pgas_site_ {
     const char *file;
-    unsigned line, column, techniques, padding;
+    unsigned line, column, techniques, others;
 };
 
 #define PGAS_SITE_                                                                  \

@@ -43,6 +43,12 @@ pub fn through_window<'c>(build: &Builder<'_, 'c>, slot: Value<'c>, address: Val
     build.pointer(build.add(address, window_field(build, slot, offset_of!(Slot, delta))))
 }
 
+/// Counts accesses in the slot's window, for the profile.
+pub fn add_hits<'c>(build: &Builder<'_, 'c>, slot: Value<'c>, count: Value<'c>) {
+    let hits = build.add(build.load_word(slot, offset_of!(Slot, hits)), count);
+    build.store_field(hits, slot, offset_of!(Slot, hits));
+}
+
 /// A constant [`region::SlotPlan`].
 fn describe<'c>(
     unit: &Unit<'_, 'c>,
@@ -90,9 +96,9 @@ impl<'c> Frame<'c> {
         let mut slots = Vec::new();
         for slot in &plan.slots {
             let access = slot.transfer.first();
-            let technique =
-                if slot.slice.is_some() || access.writes() { Technique::Batched } else { Technique::Cached };
-            let site = unit.site_of(&slot.transfer, &[technique]);
+            let route = plan.routes.iter().find(|(transfer, _)| transfer.first() == access);
+            let site = unit
+                .site_of(&slot.transfer, route.and_then(|(_, route)| route.technique(slot.role)).as_slice());
             let op = atomic_op(unit.module, access).map_or(0, |op| op as u32);
             let bytes = if access.is_bulk() { 0 } else { slot.transfer.size(unit.module) as u32 };
             slots.push(describe(unit, site, slot.role, [op, bytes, slot.flags], &[]));
@@ -101,7 +107,8 @@ impl<'c> Frame<'c> {
         for strip in &plan.strips {
             lanes.push((strip.body.header(), slots.len()));
             for lane in &strip.lanes {
-                let site = unit.site(lane.members[0].0.instruction, Technique::Bulk as u32);
+                let site =
+                    unit.site_for(lane.members.iter().map(|&(member, _)| member), Technique::Bulk as u32);
                 slots.push(describe(unit, site, Role::Lane, [0, lane.bytes, lane.flags], &lane.written));
             }
         }

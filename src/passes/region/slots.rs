@@ -3,6 +3,7 @@
 //! ```text
 //! x = *p;    →    if (p in slot.window)                 x = *(p + slot.delta);
 //!                 else if (slot.cursor->address == p)   x = *slot.cursor++->source;     // a gather
+//!                 else if (p in slot.window, counted)   x = *(p + slot.delta), slot.hits++;   // profiling
 //!                 else                                  x = *__pgas_slot_load(slot, p);
 //!
 //! *p = x;    →    if (p in slot.window)                 *(p + slot.delta) = x;
@@ -19,7 +20,7 @@ use pgas_abi::Entry;
 use pgas_abi::region::{Queued, Role, Slot};
 
 use super::ahead::Ahead;
-use super::frame::{Frame, in_register, in_window, slot_at, through_window, window_field};
+use super::frame::{Frame, add_hits, in_register, in_window, slot_at, through_window, window_field};
 use super::plan::{self, Plan};
 use crate::ir::{Block, Builder, Opcode, Predicate, Value};
 use crate::passes::Unit;
@@ -82,6 +83,27 @@ pub fn take_from_queue<'c>(
     build.load_pointer(entry, offset_of!(Queued, source))
 }
 
+/// As [`find_in_window`], and counts the access if it is remote. Only a job that is profiled gets this far with
+/// an address in the window.
+fn count_in_window<'c>(
+    build: &Builder<'_, 'c>,
+    slot: Value<'c>,
+    address: Value<'c>,
+    otherwise: Block<'c>,
+) -> Value<'c> {
+    // The fields that only this reads are not worth a register.
+    let offset = build.sub(address, window_field(build, slot, offset_of!(Slot, begin)));
+    build.require(
+        build.compare(Predicate::ULT, offset, build.load_word(slot, offset_of!(Slot, span))),
+        otherwise,
+    );
+    let offset = build.sub(address, build.load_word(slot, offset_of!(Slot, local_begin)));
+    let is_remote =
+        build.compare(Predicate::UGE, offset, build.load_word(slot, offset_of!(Slot, local_span)));
+    add_hits(build, slot, build.resize(is_remote, 64, false));
+    through_window(build, slot, address)
+}
+
 fn rewrite<'t, 'm, 'c>(
     unit: &Unit<'m, 'c>,
     frame: &Frame<'c>,
@@ -108,7 +130,17 @@ fn rewrite<'t, 'm, 'c>(
     };
 
     let elsewhere = arms.new_block();
-    let plain = find_in_window(unit, &build, plan.base.map(|_| slot), (address, bytes), elsewhere);
+    let may_have_copy = plan.base.is_some() && !access.writes() && !access.is_atomic();
+    let plain = if may_have_copy {
+        let (offset, inside) =
+            (build.sub(address, window_field(&build, slot, offset_of!(Slot, begin))), arms.new_block());
+        let span = window_field(&build, slot, offset_of!(Slot, uncounted));
+        build.branch(build.compare(Predicate::ULT, offset, span), inside, elsewhere);
+        build.enter(inside);
+        through_window(&build, slot, address)
+    } else {
+        find_in_window(unit, &build, plan.base.map(|_| slot), (address, bytes), elsewhere)
+    };
     if access.writes() {
         arms.direct(&build, plain);
     } else {
@@ -158,6 +190,11 @@ fn rewrite<'t, 'm, 'c>(
     if ahead.is_some() {
         let missed = arms.new_block();
         read(&mut arms, take_from_queue(&build, slot, cursor, address, missed));
+        build.enter(missed);
+    }
+    if may_have_copy {
+        let missed = arms.new_block();
+        read(&mut arms, count_in_window(&build, slot, address, missed));
         build.enter(missed);
     }
     let operand = access.value().map_or(build.word(0), |operand| build.to_bits(operand));

@@ -22,7 +22,7 @@ use pgas_abi::region::{self, Part, Slot, SlotPlan};
 use rustc_hash::FxHashMap;
 
 use super::formula::Evaluator;
-use super::frame::{Frame, in_window, slot_at, through_window};
+use super::frame::{Frame, add_hits, in_window, slot_at, through_window};
 use crate::analysis::access::Access;
 use crate::analysis::effects::{Effects, falls_through};
 use crate::analysis::induction::{Induction, Limit, Progression, Test};
@@ -266,6 +266,7 @@ fn find_run<'c>(
         );
     }
     build.store_field(build.sub(credit, remaining), frame.address, offset_of!(region::Frame, credit));
+    lanes.iter().for_each(|&(slot, ..)| add_hits(build, slot, remaining));
     let in_windows: Vec<_> =
         lanes.iter().map(|&(slot, start, step)| (through_window(build, slot, start), step)).collect();
     let checked = build.block();

@@ -37,7 +37,7 @@ pub const fn wide(segment: usize, offset: u64) -> Wide {
 #[macro_export]
 macro_rules! table_symbol {
     () => {
-        "__pgas_table_of_abi_version_1"
+        "__pgas_table_of_abi_version_2"
     };
 }
 
@@ -75,6 +75,8 @@ pub struct Site {
     pub column: u32,
     /// A set of [`Technique`] bits.
     pub techniques: u32,
+    /// How many sites follow this one, for other accesses that are made with it.
+    pub others: u32,
 }
 
 /// What the compiler did about an access.

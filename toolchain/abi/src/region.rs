@@ -40,8 +40,13 @@ pub struct Slot {
     /// The bytes between a lane's elements: in the array when it asks, in plain memory once answered. For a
     /// gather that is to run ahead, the number of iterations that it may run.
     pub stride: i64,
-    /// The runtime's own.
-    pub state: *mut u8,
+    /// The span in which a load need not be counted: 0 for a copy while profiling, else `span`.
+    pub uncounted: u64,
+    /// The loads in the rest of the window that were outside the local range below. For a lane, the
+    /// iterations that ran in its window.
+    pub hits: u64,
+    pub local_begin: Wide,
+    pub local_span: u64,
 }
 
 /// An access that running ahead has foreseen.

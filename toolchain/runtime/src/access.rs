@@ -2,45 +2,56 @@
 
 use pgas_abi::{AtomicOp, Wide};
 
-use crate::{Site, cast, region, segment, transfer};
+use crate::{Site, cast, profile, region, segment, transfer};
 
 pub unsafe extern "C" fn get(to: *mut u8, from: Wide, bytes: u64, site: Site) {
     // SAFETY: the program's own access has this destination.
     unsafe {
-        if !region::read(to, from, bytes, site) {
+        let is_buffered = region::read(to, from, bytes, site);
+        if !is_buffered {
             transfer::get(to, from, bytes, site);
         }
+        profile::access(site, from, bytes, is_buffered);
     }
 }
 
 pub unsafe extern "C" fn put(to: Wide, from: *const u8, bytes: u64, site: Site) {
     // SAFETY: the program's own access has this source.
     unsafe {
-        if !region::write(to, from, bytes, site) {
+        let is_buffered = region::write(to, from, bytes, site);
+        if !is_buffered {
             transfer::put(to, from, bytes, site);
         }
+        profile::access(site, to, bytes, is_buffered);
     }
 }
 
 pub extern "C" fn copy(to: Wide, from: Wide, bytes: u64, site: Site) {
-    if !region::copy(to, from, bytes, site) {
+    let is_buffered = region::copy(to, from, bytes, site);
+    if !is_buffered {
         transfer::copy(to, from, bytes, site);
     }
+    [to, from].into_iter().for_each(|at| profile::access(site, at, bytes, is_buffered));
 }
 
 pub extern "C" fn fill(to: Wide, byte: u32, bytes: u64, site: Site) {
-    if !region::fill(to, byte as u8, bytes, site) {
+    let is_buffered = region::fill(to, byte as u8, bytes, site);
+    if !is_buffered {
         transfer::fill(to, byte as u8, bytes, site);
     }
+    profile::access(site, to, bytes, is_buffered);
 }
 
 pub extern "C" fn atomic(at: Wide, op: u32, bytes: u32, operand: u64, expected: u64, site: Site) -> u64 {
     region::before_atomic(at, bytes.into());
+    profile::access(site, at, bytes.into(), false);
     transfer::atomic(at, AtomicOp::ALL[op as usize], bytes, operand, expected, site)
 }
 
 pub extern "C" fn update(at: Wide, op: u32, bytes: u32, operand: u64, site: Site) {
-    if !region::update(at, AtomicOp::ALL[op as usize], &operand.to_le_bytes()[..bytes as usize], site) {
+    if region::update(at, AtomicOp::ALL[op as usize], &operand.to_le_bytes()[..bytes as usize], site) {
+        profile::access(site, at, bytes.into(), true);
+    } else {
         atomic(at, op, bytes, operand, 0, site);
     }
 }

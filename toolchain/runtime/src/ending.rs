@@ -172,7 +172,7 @@ pub fn quit(status: u8) -> ! {
 fn end(end: End) {
     let job = job::get();
     if job.locales == 1 || job::is_forked() || FINISHED.load(SeqCst) {
-        return;
+        return crate::profile::finish();
     }
     if end.quit || end.status != 0 {
         os::spawn("pgas grace", move || {
@@ -188,6 +188,7 @@ fn end(end: End) {
     let (Some(_), Some(worst)) = (verdict.least.call.end(), verdict.greatest.call.end()) else {
         disagree(&verdict)
     };
+    crate::profile::finish();
     if job.here == verdict.greatest.locale && (worst.status != 0 || !verdict.agrees()) {
         say(describe(worst, job.here));
     }

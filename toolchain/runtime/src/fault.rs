@@ -35,6 +35,12 @@ impl Site {
         unsafe { self.0.as_ref() }
     }
 
+    /// This site, and those of the accesses that are made with it.
+    pub fn members(self) -> impl Iterator<Item = Self> {
+        (0..=self.get().map_or(0, |site| site.others as usize))
+            .map(move |index| Self(self.0.wrapping_add(index)))
+    }
+
     pub fn file(self) -> Option<&'static CStr> {
         let file = self.get()?.file;
         // SAFETY: as above, and the name is a C string.

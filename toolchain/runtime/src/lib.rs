@@ -20,6 +20,7 @@ mod memory;
 mod mpi;
 pub mod net;
 mod os;
+mod profile;
 mod region;
 pub mod segment;
 mod start;

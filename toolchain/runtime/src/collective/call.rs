@@ -6,7 +6,7 @@ const NAME_WORDS: usize = 4;
 
 /// A collective call: a name in which each `%` stands for an argument, and two arguments.
 #[repr(C)]
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Call {
     name: [u64; NAME_WORDS],
     arguments: [u64; 2],
@@ -36,6 +36,11 @@ impl Call {
 
     pub const fn with(self, arguments: [u64; 2]) -> Self {
         Self { arguments, ..self }
+    }
+
+    /// A word that tells most names apart.
+    pub(crate) fn initials(self) -> u64 {
+        self.name[0] ^ self.name[1]
     }
 
     pub(crate) fn ending(end: End) -> Self {

@@ -28,6 +28,7 @@ impl Rounds {
     /// Gives the verdict if the calls differ.
     #[inline]
     fn meet(&mut self, call: Call, mine: &[u8]) -> Result<(), Box<Verdict>> {
+        let _wait = crate::profile::Wait::in_collective(call);
         let job = job::get();
         let (board, seats, seat) = (job.board, job.mates.len(), job.here - job.mates.start);
         self.last = self.last.wrapping_add(1);

@@ -143,6 +143,7 @@ unsafe fn send(
 ) -> Ticket {
     assert!(message.len() <= MAX_REQUEST);
     REQUESTS_SENT.fetch_add(1, Relaxed);
+    crate::profile::request(site, owner, &message, reply.len() + payload.map_or(0, <*const [u8]>::len));
     let length = Arc::new(AtomicUsize::new(NO_REPLY_YET));
     // SAFETY: the caller keeps the memory valid until the ticket is done.
     with_open_engine(site, |engine| unsafe {

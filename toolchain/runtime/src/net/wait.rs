@@ -21,8 +21,9 @@ pub(super) fn has_waiter() -> bool {
 }
 
 /// Serves requests until `done`. Every wait for another node goes through here.
-pub fn wait_until(_site: Site, mut done: impl FnMut() -> bool) {
+pub fn wait_until(site: Site, mut done: impl FnMut() -> bool) {
     let _errno = os::keep_errno();
+    let _wait = crate::profile::Wait::for_data(site);
     WAITERS.fetch_add(1, Relaxed);
     let crowded = job::get().crowded;
     let mut idle_since = None;

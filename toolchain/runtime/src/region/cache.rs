@@ -148,6 +148,7 @@ impl Cache {
         let block = &self.blocks[id];
         let (row, _) = block.shape.find(at, 1).expect("a byte of the block");
         slot.open_window(block.shape.row(row), (block.address(at) as u64).wrapping_sub(at));
+        slot.count_hits();
         if !self.lent.contains(&slot) {
             self.lent.push(slot);
         }
@@ -158,9 +159,9 @@ impl Cache {
         self.lent.drain(..).for_each(Slot::open_local_window);
     }
 
-    /// Forgets the slots for which `ends` holds, without touching them.
+    /// Forgets the slots for which `ends` holds, and leaves their windows as they are.
     pub fn forget_slots(&mut self, ends: impl Fn(Slot) -> bool) {
-        self.lent.retain(|&slot| !ends(slot));
+        self.lent.extract_if(.., |slot| ends(*slot)).for_each(Slot::collect_hits);
     }
 
     pub fn evict(&mut self, id: Id) {

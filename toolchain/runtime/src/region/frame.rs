@@ -161,7 +161,10 @@ impl Slot {
     /// Lets inline code make any access that lies wholly in the range, at its address plus `delta`.
     pub fn open_window(self, range: Range<Wide>, delta: u64) {
         let span = (range.end - range.start + 1).saturating_sub(self.bytes().max(1));
-        self.update(|slot| (slot.begin, slot.span, slot.delta) = (range.start, span, delta));
+        self.collect_hits();
+        self.update(|slot| {
+            (slot.begin, slot.span, slot.uncounted, slot.delta) = (range.start, span, span, delta)
+        });
     }
 
     pub fn through_window(self, at: Wide) -> Option<*mut u8> {
@@ -176,7 +179,7 @@ impl Slot {
     }
 
     pub fn close_window(self) {
-        self.update(|slot| (slot.begin, slot.span, slot.delta) = (0, 0, 0));
+        self.open_window(0..0, 0);
     }
 
     /// Opens the window on what this node has of the base's segment.

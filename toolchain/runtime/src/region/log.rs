@@ -145,7 +145,10 @@ impl State {
             unsafe { std::slice::from_raw_parts_mut(log.words.as_mut_ptr(), slot.used(log.words.as_ptr())) };
         let count = entries.len() / stride;
         log.total += count as u64;
-        if let Some(tally) = self.tally_for(log, entries) {
+        let tally = self.tally_for(log, entries);
+        let is_tallied = tally.is_some();
+        if let Some(tally) = tally {
+            super::count::tallied(slot, log.base, entries.as_chunks().0);
             let left = tally.add(entries.as_chunks_mut().0, slot.op() == Some(AtomicOp::Sub));
             entries = &mut entries[..2 * left];
         }
@@ -157,6 +160,7 @@ impl State {
                 self.sort::<_, { Anywhere::KEY }>(log, Anywhere(slot.bytes()), slot.bytes() as usize, entries)
             }
         };
+        crate::profile::accesses(slot.site(), if is_tallied { 0 } else { remote as i64 });
         self.cache.outbox.apply_local();
         log.lend();
         (count, remote)
@@ -232,6 +236,7 @@ impl State {
             if let Some((odd, rest)) = entries.split_at_checked(stride) {
                 self.cache.outbox.apply_local();
                 self.write_for(log.slot, odd[0], value(odd));
+                remote += usize::from(super::is_remote(odd[0], size as u64));
                 entries = rest;
             }
         }

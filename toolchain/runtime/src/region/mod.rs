@@ -10,9 +10,11 @@
 //! | `gather`, `queue`, `readable` | irregular reads, found by running ahead |
 //! | `log`, `tally` | irregular writes |
 //! | `outbox`, `wire` | messages, and the owner's side |
+//! | `count` | the profile |
 
 mod arena;
 mod cache;
+pub mod count;
 mod frame;
 mod gather;
 mod history;
@@ -36,9 +38,10 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use pgas_abi::region::{self as abi, Plan, Role};
 use pgas_abi::{AtomicOp, Wide};
 
+pub use self::count::is_remote;
 use self::frame::Frame;
 use self::state::State;
-use crate::{Site, os};
+use crate::{Site, os, profile};
 
 pub const USUAL_CAP: u64 = 32 << 20;
 pub const SMALLEST_CAP: u64 = 64 << 10;
@@ -100,6 +103,7 @@ fn innermost() -> Frame {
 fn reset(frame: Frame) {
     frame.update(|frame| (frame.credit, frame.patience) = (strip::FIRST_CREDIT, PATIENCE));
     for slot in frame.slots() {
+        slot.update(|slot| (slot.span, slot.uncounted) = (0, 0));
         slot.open_local_window();
         slot.take_back();
     }
@@ -153,6 +157,9 @@ pub extern "C" fn flush() {
 
 pub extern "C" fn slot_load(slot: *mut abi::Slot, at: Wide, operand: u64, ran_ahead: u32) -> *const u8 {
     let (frame, slot) = (innermost(), innermost().slot(slot));
+    if ran_ahead == 0 {
+        profile::access(slot.site(), at, slot.bytes(), false);
+    }
     with_state(|state| match slot.plan.role {
         Role::Load => state.load(frame, slot, at),
         _ => state.gather(frame, slot, at, operand, ran_ahead != 0),
@@ -161,6 +168,7 @@ pub extern "C" fn slot_load(slot: *mut abi::Slot, at: Wide, operand: u64, ran_ah
 
 pub unsafe extern "C" fn slot_store(slot: *mut abi::Slot, at: Wide, value: *const u8) {
     let (frame, slot) = (innermost(), innermost().slot(slot));
+    profile::access(slot.site(), at, slot.bytes(), false);
     // SAFETY: compiled code passes the slot's value.
     with_state(|state| {
         state.store(frame, slot, at, unsafe { std::slice::from_raw_parts(value, slot.bytes() as usize) })

@@ -109,8 +109,14 @@ impl Queue {
         self.segments.iter().any(|&other| segment_of(other) == segment_of(at))
     }
 
+    /// For the profile, before the entries are dropped.
+    pub fn count_unused(&self) {
+        super::count::unused(self.slot, &self.entries[self.position()..]);
+    }
+
     /// Drops what is left, and sizes the next batch by how much of this one was used.
     pub fn discard(&mut self) {
+        self.count_unused();
         let (used, length) = (self.position(), self.entries.len());
         if used > 1 && used == length {
             self.batch = (self.batch * GROWTH).min(self.largest_batch);
@@ -195,6 +201,7 @@ impl Queue {
             };
         }
         self.total += remote as u64;
+        crate::profile::accesses(self.slot.site(), remote as i64);
         remote
     }
 
@@ -311,6 +318,7 @@ impl Queue {
         let found = first + self.entries[first..].iter().take(reach).position(|entry| entry.address == at)?;
         while self.ready <= found && self.receive() {}
         self.lend_from(found + 1);
+        super::count::unused(self.slot, &self.entries[first..=found]);
         Some(self.entries[found]).filter(|entry| entry.address == at).map(|entry| entry.source as *const u8)
     }
 

@@ -102,7 +102,7 @@ impl State {
     /// Takes back all that was lent to a frame's slots.
     pub fn leave(&mut self, frame: Frame) {
         self.drain_logs(false, |log| log.belongs_to(frame));
-        self.queues.retain(|queue| !frame.owns(queue.slot));
+        self.queues.extract_if(.., |queue| frame.owns(queue.slot)).for_each(|queue| queue.count_unused());
         self.last_blocks = [None; _];
         self.cache.forget_slots(|slot| frame.owns(slot));
         for (_, id) in self.replicas.extract_if(.., |(owner, _)| *owner == frame) {
@@ -123,7 +123,7 @@ impl State {
         self.cache.write_back();
         self.cache.outbox.send_all();
         self.cache.clear();
-        self.queues.drain(..).for_each(|queue| queue.slot.take_back());
+        self.queues.drain(..).inspect(Queue::count_unused).for_each(|queue| queue.slot.take_back());
         self.cache.outbox.finish();
         self.replicas.clear();
         self.contested.clear();

@@ -54,6 +54,7 @@ impl State {
         for (lane, place) in lanes.zip(&places).filter(|_| granted > 0) {
             let (at, stride) = lane.update(|slot| (slot.base, slot.stride));
             if let Some(id) = place.block {
+                super::count::strip(lane, at, stride, granted);
                 let lowest = at.wrapping_add_signed(stride.min(0) * (granted as i64 - 1));
                 for part in lane.written() {
                     self.cache.mark_dirty(

@@ -19,6 +19,8 @@ use crate::{Site, atomic, segment};
 
 /// Open MPI sends up to 64 KB over TCP without waiting for the receiver, so neither side need be polling.
 pub const MOST_PAYLOAD: usize = 63 << 10;
+/// The reply to a `ReadShape` has this much before its data.
+pub const SHAPE_BYTES: usize = size_of::<Shape>();
 /// Elements between a prefetch and its use: about one memory latency's worth.
 const PREFETCH_DISTANCE: usize = 48;
 
@@ -50,7 +52,7 @@ impl Head {
         [self.form as u64 | op << 8 | self.bytes << 16, self.step, self.base, self.site.to_word()]
     }
 
-    fn take(message: &[u8]) -> (Self, &[u8]) {
+    pub(super) fn take(message: &[u8]) -> (Self, &[u8]) {
         let ([first, step, base, site], rest) = take_words(message);
         let form = [Form::Rows, Form::Keyed, Form::Dense][usize::from(first as u8)];
         let op = AtomicOp::ALL.get(usize::from((first >> 8) as u8)).copied();
@@ -153,10 +155,12 @@ pub unsafe fn read_within_object(
     site: Site,
 ) -> Option<Shape> {
     // SAFETY: the caller's promise. A reply that is not empty starts with a shape.
-    unsafe {
+    let part = unsafe {
         (read_shape(owner, shape, needed, to, site).wait() > 0)
             .then(|| to.cast::<Shape>().sub(1).read_unaligned())
-    }
+    };
+    crate::profile::data(site, owner, part.map_or(0, |part| part.bytes() as i64) - shape.bytes() as i64);
+    part
 }
 
 /// The part of a shape that lies in the same heap object as `needed`, or the same slab of small ones.

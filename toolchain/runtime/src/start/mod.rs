@@ -43,7 +43,7 @@ pub fn start() {
         let ([start, end], _) = net::take_words(theirs);
         segment::add_locale(locale, start as usize..end as usize, heap::view_of(locale));
     }
-    collective::barrier(START);
+    crate::profile::start(START);
 }
 
 fn or_fail<T>(result: io::Result<T>, action: &str) -> T {
