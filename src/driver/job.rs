@@ -117,7 +117,7 @@ impl Job {
             command.args(&self.words);
         } else {
             let (mode, rest) = self.words.split_at(self.is_cc1().into());
-            command.args(mode).arg(response::write(&session.scratch, rest)?);
+            command.args(mode).args(response::write(&session.scratch, rest)?);
         }
         Ok(command)
     }

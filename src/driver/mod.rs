@@ -19,6 +19,7 @@ mod report;
 mod response;
 mod schedule;
 mod source;
+mod spare;
 mod support;
 mod tools;
 
@@ -33,11 +34,13 @@ use anyhow::Result;
 use arguments::{Arguments, Query};
 use cleanup::Scratch;
 use console::{Console, Failure, Step};
+use spare::Spare;
 
 /// What all the jobs of one call share.
 struct Session {
     arguments: Arguments,
     clang: PathBuf,
+    spare: Spare,
     scratch: Scratch,
 }
 
@@ -52,7 +55,8 @@ fn run(words: Vec<OsString>, console: &mut Console) -> Step {
     if let Some(query) = arguments.query {
         return Ok(answer(query)?);
     }
-    let session = Session { arguments, clang: tools::clang()?, scratch: Scratch::new()? };
+    let (clang, scratch) = (tools::clang()?, Scratch::new()?);
+    let session = Session { spare: Spare::start(&clang, &arguments), arguments, clang, scratch };
     let dry_run = session.arguments.has("-###") || session.arguments.has("-fdriver-only");
     let jobs = if dry_run { Vec::new() } else { plan::jobs(&session, console)? };
     if !jobs.is_empty() {
@@ -81,7 +85,7 @@ impl Session {
     /// The command line without our options. What came in response files may be too long to go without.
     fn clang_words(&self) -> Result<Vec<OsString>> {
         match self.arguments.used_response_file {
-            true => Ok(vec![response::write(&self.scratch, &self.arguments.clang)?]),
+            true => response::write(&self.scratch, &self.arguments.clang),
             false => Ok(self.arguments.clang.clone()),
         }
     }

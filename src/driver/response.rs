@@ -7,6 +7,7 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use anyhow::{Result, ensure};
 
 use super::cleanup::Scratch;
+use super::job;
 
 /// Only a file that includes itself nests this deep.
 const DEEPEST: usize = 64;
@@ -49,25 +50,21 @@ fn decode(bytes: Vec<u8>) -> Vec<u8> {
     }
 }
 
-/// Unlike in a shell, a backslash escapes inside single quotes too.
+/// Unlike in a shell, a backslash escapes inside single quotes too, and `""` is no word.
 fn split(text: &[u8]) -> Vec<OsString> {
-    let mut words = Vec::new();
-    let mut word: Option<Vec<u8>> = None;
+    let (mut words, mut word) = (Vec::new(), Vec::new());
     let mut quote = None;
     let mut bytes = text.iter().copied();
     while let Some(byte) = bytes.next() {
         match byte {
-            b'\\' => word.get_or_insert_default().push(bytes.next().unwrap_or(b'\\')),
+            b'\\' => word.push(bytes.next().unwrap_or(b'\\')),
             _ if quote == Some(byte) => quote = None,
-            b'"' | b'\'' if quote.is_none() => {
-                quote = Some(byte);
-                word.get_or_insert_default();
-            }
-            b' ' | b'\t' | b'\r' | b'\n' if quote.is_none() => words.extend(word.take()),
-            _ => word.get_or_insert_default().push(byte),
+            b'"' | b'\'' if quote.is_none() => quote = Some(byte),
+            b' ' | b'\t' | b'\r' | b'\n' if quote.is_none() => words.push(std::mem::take(&mut word)),
+            _ => word.push(byte),
         }
     }
-    words.into_iter().chain(word).map(OsString::from_vec).collect()
+    words.into_iter().chain([word]).filter(|word| !word.is_empty()).map(OsString::from_vec).collect()
 }
 
 /// Appends the word in double quotes, as `clang -###` prints it.
@@ -82,18 +79,28 @@ pub fn quote(text: &mut Vec<u8>, word: &OsStr) {
     text.push(b'"');
 }
 
-/// Returns the one word that stands for all of these.
-pub fn write(scratch: &Scratch, words: &[OsString]) -> Result<OsString> {
+pub fn join(words: &[OsString]) -> Vec<u8> {
     let mut text = Vec::new();
     for word in words {
         quote(&mut text, word);
         text.push(b'\n');
     }
-    let path = scratch.file("rsp");
-    fs::write(&path, text)?;
-    let mut word = OsString::from("@");
-    word.push(path);
-    Ok(word)
+    text
+}
+
+/// Returns a few words that stand for all of these. An empty word cannot go in a file.
+pub fn write(scratch: &Scratch, words: &[OsString]) -> Result<Vec<OsString>> {
+    let mut short = Vec::new();
+    for run in words.chunk_by(|one, next| one.is_empty() == next.is_empty()) {
+        if run[0].is_empty() {
+            short.extend_from_slice(run);
+        } else {
+            let path = scratch.file("rsp");
+            fs::write(&path, join(run))?;
+            short.push(job::concatenate(&["@".as_ref(), path.as_ref()]));
+        }
+    }
+    Ok(short)
 }
 
 #[cfg(test)]
@@ -106,14 +113,9 @@ mod tests {
         let alphabet = b"a \t\n\r\"'\\$@\xff";
         for _ in 0..500 {
             let mut word =
-                || (0..random.usize(..6)).map(|_| alphabet[random.usize(..alphabet.len())]).collect();
+                || (0..random.usize(1..6)).map(|_| alphabet[random.usize(..alphabet.len())]).collect();
             let words: Vec<_> = (0..4).map(|_| OsString::from_vec(word())).collect();
-            let mut text = Vec::new();
-            for word in &words {
-                quote(&mut text, word);
-                text.push(b' ');
-            }
-            assert_eq!(split(&text), words);
+            assert_eq!(split(&join(&words)), words);
         }
     }
 }

@@ -61,6 +61,10 @@ impl<'a> Source<'a> {
         Ok(command)
     }
 
+    fn capture(&self, job: &Job) -> Result<Output> {
+        self.session.spare.run(job).unwrap_or_else(|| console::capture(&mut self.command(job)?))
+    }
+
     /// Runs the job as clang planned it.
     pub fn compile(&self, console: &mut Console) -> Step {
         let status = console.run(&mut self.command(&self.job)?)?;
@@ -83,7 +87,7 @@ impl<'a> Source<'a> {
         }
         let mut attempt = job.clone().with(["-Wfatal-errors"]);
         attempt.words.splice(1..1, ["-U", FORBID_WIDE].map(Into::into));
-        Ok(Some(console::capture(&mut self.command(&attempt)?)?).filter(|output| output.status.success()))
+        Ok(Some(self.capture(&attempt)?).filter(|output| output.status.success()))
     }
 
     /// Runs the front end alone.
@@ -92,6 +96,6 @@ impl<'a> Source<'a> {
             .without(|word| PACKAGING.iter().any(|flag| job::starts_with(word, flag)))
             // Asking for remarks makes clang attach source locations, which never reach the object without -g.
             .with(["-emit-llvm-uselists", "-disable-llvm-passes", "-Rpass=^$"]);
-        console::capture(&mut self.command(&front_end)?)
+        self.capture(&front_end)
     }
 }

@@ -33,6 +33,8 @@ const ARGUMENTS: &[&str] = &[
     "$CC -c a.c -o -Rpgas",
     "$CC -c a.c -DSPACE=1 -DTWICE=1 -DTWICE=2 -D__STDC__=2; $CC -Wall -include warns.c -c a.c",
     "echo 'struct address_space { int n; } one = {1};' >> a.c; $CC -c a.c",
+    "$CC -c a.c -I '' -D '' -MD -MT ''; $CC -c a.c -iquote '' -MD -MT '' && cat a.d",
+    "echo -c a.c > words; $CC @words '' -o b.o; echo '\"\" -c a.c -iquote \"\" -o c.o' > words; $CC @words",
     "$CC -g -fdebug-macro -c a.c",
     "mkfifo pipe; cat pipe > piped.s & $CC -S a.c -o pipe; wait; rm pipe",
     "$CC -x c-header space.h -o space.pch && sed 1d a.c > b.c && $CC -include-pch space.pch -c b.c; rm *.pch",
