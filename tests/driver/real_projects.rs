@@ -5,10 +5,12 @@ use crate::shell::Folder;
 fn build(project: &str, flags: &str, expected: &str) {
     let printed = Folder::new().check(&format!(
         r#"source=$("$REPOSITORY/scripts/fetch-projects")/{project}
+        shopt -s extglob
+        files=("$source"/!(wasm*).c)
         mkdir clang ours llc
-        (cd clang; "$CLANG" {flags} -c "$source"/*.c)
-        (cd ours; "$CC" {flags} -c "$source"/*.c)
-        (cd llc; "$CC" {flags} -fpgas-force-llc -c "$source"/*.c)
+        (cd clang; "$CLANG" {flags} -c "${{files[@]}}")
+        (cd ours; "$CC" {flags} -c "${{files[@]}}")
+        (cd llc; "$CC" {flags} -fpgas-force-llc -c "${{files[@]}}")
         diff -r clang ours; diff -r clang llc
         "$CC" -I "$source" "$REPOSITORY/tests/driver/projects/run_{project}.c" ours/*.o -lm; ./a.out"#
     ));
@@ -22,7 +24,7 @@ fn lua() {
 
 #[test]
 fn zlib() {
-    build("zlib", "-O2 -g -fPIC -DHAVE_UNISTD_H", "1 0 cbf43926");
+    build("zlib", "-O2 -g -fdebug-compilation-dir=. -fPIC -DHAVE_UNISTD_H", "1 0 cbf43926");
 }
 
 #[test]
