@@ -41,6 +41,7 @@ const STAGES: &[(&str, When, Work)] = &[
     ("masked",     Always,                          Ours(passes::masked::run)),
     ("fields",     With(Optimisation::Aggregate),   Ours(passes::fields::run)),
     ("simplify",   Optimising,                      Llvm("thinlto-pre-link<{O}>")),
+    ("forall",     Optimising,                      Ours(passes::forall::run)),
     ("promote",    With(Optimisation::Promote),     Ours(passes::promote::run)),
     ("hoist",      With(Optimisation::Promote),     Llvm(AFTER_PROMOTION)),
     ("indvars",    Optimising,                      Llvm("function(loop(indvars),simplifycfg<no-speculate-blocks>)")),

@@ -6,6 +6,7 @@ pub mod casts;
 pub mod check;
 pub mod expand;
 pub mod fields;
+pub mod forall;
 pub mod library;
 pub mod lower;
 pub mod masked;

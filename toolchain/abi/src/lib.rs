@@ -67,6 +67,9 @@ pub enum Reach {
     Whole = 2,
 }
 
+/// What `pgas_step_` gives for the address of a `pgas_forall` that is not known to be affine.
+pub const UNKNOWN_STEP: i64 = i64::MIN;
+
 /// Where an access stands in the source. Compiled code passes the address of a constant one.
 #[repr(C)]
 pub struct Site {

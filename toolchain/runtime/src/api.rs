@@ -131,10 +131,11 @@ pub unsafe extern "C" fn operands(
 ) -> *const u8 {
     /// Aligned for any arithmetic type.
     static OPERANDS: Mutex<Vec<u128>> = Mutex::new(Vec::new());
-    const CALLS: [[Call; 2]; 3] = [
+    const CALLS: [[Call; 2]; 4] = [
         [Call::new("pgas_sum(%-byte integer)"), Call::new("pgas_sum(%-byte float)")],
         [Call::new("pgas_min(%-byte integer)"), Call::new("pgas_min(%-byte float)")],
         [Call::new("pgas_max(%-byte integer)"), Call::new("pgas_max(%-byte float)")],
+        [Call::new("pgas_prefix_sum(%-byte integer)"), Call::new("pgas_prefix_sum(%-byte float)")],
     ];
     // The real and complex classes of `__builtin_classify_type`.
     let is_float = matches!(class, 8 | 9);

@@ -158,6 +158,10 @@ pub(crate) fn refuse_if_finished(call: Call) {
 
 /// The end of a locale that has returned from `main` or called `exit`.
 pub(crate) extern "C" fn finish() {
+    if EXIT_STATUS.load(SeqCst) == 0 && !job::is_forked() {
+        collective::split::refuse_if_open("exit");
+        crate::library::calls::settle_at_end();
+    }
     end(End { status: EXIT_STATUS.load(SeqCst), quit: false });
 }
 

@@ -5,7 +5,7 @@
 
 use std::arch::global_asm;
 use std::cell::UnsafeCell;
-use std::ffi::c_int;
+use std::ffi::{c_char, c_int, c_void};
 use std::mem::offset_of;
 
 use pgas_abi::Wide;
@@ -13,6 +13,9 @@ use pgas_abi::region::{Frame, Slot};
 
 use crate::region;
 
+use crate::collective::split;
+use crate::library::copies::{self, Copies};
+use crate::library::{self, Range, calls, distribution, exchange, files, forall, locks, sort};
 use crate::{Site, access, api, mpi};
 
 macro_rules! exports {
@@ -106,6 +109,36 @@ exports! {
     hidden pgas_barrier() = api::barrier;
     hidden pgas_broadcast(*mut u8, usize, c_int) = api::broadcast;
     hidden pgas_operands_(*const u8, usize, c_int, c_int) -> *const u8 = api::operands;
+
+    hidden pgas_all_alloc_blocks(u64, u64) -> Wide = distribution::all_alloc_blocks;
+    hidden pgas_all_alloc_cyclic(u64, u64, u64) -> Wide = distribution::all_alloc_cyclic;
+    hidden pgas_all_alloc_like_(Wide, u64, u64, Site) -> Wide = distribution::all_alloc_like;
+    hidden pgas_range_of_(Wide, u64, c_int, Site) -> Range = distribution::range_of;
+    hidden pgas_own_block_(Wide, u64, Site) -> *mut u8 = distribution::own_block;
+    hidden pgas_index_(i64) -> i64 = forall::index;
+    hidden pgas_step_(i64, Wide) -> i64 = forall::step;
+    hidden pgas_run_(Wide, i64, u64, Site) -> Range = forall::run;
+    hidden pgas_all_read(*const c_char, u64, Wide, u64) -> c_int = files::all_read;
+    hidden pgas_all_write(*const c_char, u64, Wide, u64) -> c_int = files::all_write;
+    hidden pgas_on(c_int, calls::Function, *const u8, usize, *mut u8, usize) = calls::on;
+    hidden pgas_on_async(c_int, calls::Function, *const u8, usize) = calls::on_async;
+    hidden pgas_on_wait() = calls::on_wait;
+    hidden pgas_lock_(Wide, Site) = locks::lock;
+    hidden pgas_try_lock_(Wide, Site) -> c_int = locks::try_lock;
+    hidden pgas_unlock_(Wide, Site) = locks::unlock;
+    hidden pgas_barrier_begin() = split::begin;
+    hidden pgas_barrier_end() = split::end;
+    hidden pgas_get_async(*mut u8, Wide, u64) -> *mut Copies = copies::get_async;
+    hidden pgas_put_async(Wide, *const u8, u64) -> *mut Copies = copies::put_async;
+    hidden pgas_wait(&mut Option<Box<Copies>>) = copies::wait;
+    hidden pgas_done(&mut Option<Box<Copies>>) -> c_int = copies::done;
+    hidden pgas_reduce(*mut u8, usize, usize, exchange::Combine) = exchange::reduce;
+    hidden pgas_rows_(*const u8, usize, usize, c_int, &mut usize) -> *mut u8 = exchange::rows;
+    hidden pgas_share_row_(*mut u8, usize, usize, c_int, *mut u8) = exchange::share_row;
+    hidden pgas_all_gather(*const u8, usize, *mut u8) = exchange::all_gather_equal;
+    hidden pgas_all_to_all(*const u8, *const usize, usize, *mut usize) -> *mut u8 = exchange::all_to_all_counted;
+    hidden pgas_all_sort(Wide, usize, usize, sort::Compare) = sort::all_sort;
+    hidden pgas_mpi_comm(*mut c_void) -> c_int = library::mpi_comm;
 
     interposed MPI_Init(*mut u8, *mut u8) -> c_int = mpi::init;
     interposed MPI_Init_thread(*mut u8, *mut u8, c_int, *mut c_int) -> c_int = mpi::init_thread;

@@ -93,6 +93,7 @@ pub extern "C" fn construct() {
             start::start();
             adopt_new_images();
             own_image().state.store(RUNNING, Relaxed);
+            crate::library::calls::start();
         }
     }
 }

@@ -55,6 +55,22 @@ impl Distribution {
         }
     }
 
+    /// A locale's block that holds a byte of the array, or else its nearest one after it, or before it.
+    #[inline]
+    pub fn next_block(&self, locale: usize, offset: u64, backwards: bool) -> Option<Range<u64>> {
+        let block = self.span(locale..locale + 1).or_else(|| {
+            let turns = self.turns(locale..locale + 1);
+            let turn = match backwards {
+                true => offset.checked_sub(turns.first)? / turns.cycle,
+                false => (offset + turns.cycle - turns.first - turns.ours) / turns.cycle,
+            };
+            let start = turn * turns.cycle + turns.first;
+            Some(start..self.bytes.min(start + turns.ours))
+        })?;
+        (!block.is_empty() && if backwards { block.start <= offset } else { offset < block.end })
+            .then_some(block)
+    }
+
     /// The places that a node of these locales needs.
     pub fn places(&self, mates: Range<usize>) -> Range<u64> {
         self.span(mates.clone()).unwrap_or_else(|| {
@@ -102,10 +118,10 @@ struct Turns {
 }
 
 #[cfg(test)]
-mod tests {
+pub(crate) mod tests {
     use super::*;
 
-    fn random(rng: &mut fastrand::Rng) -> Distribution {
+    pub fn random(rng: &mut fastrand::Rng) -> Distribution {
         let (locales, bytes) = (rng.usize(1..7), rng.u64(0..80));
         let layout = match rng.u8(0..3) {
             0 => Layout::Blocks { each: bytes.div_ceil(locales as u64) + rng.u64(0..3) },

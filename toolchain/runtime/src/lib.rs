@@ -16,6 +16,7 @@ pub mod image;
 pub mod job;
 pub mod layout;
 mod libc;
+mod library;
 mod memory;
 mod mpi;
 pub mod net;

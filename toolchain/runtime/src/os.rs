@@ -78,7 +78,8 @@ pub fn set_signal_mask(mask: &libc::sigset_t) {
 pub fn spawn(name: &str, work: impl FnOnce() + Send + 'static) {
     let faults = [libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL];
     let (_, before) = block_signals((1..=libc::SIGRTMAX()).filter(|signal| !faults.contains(signal)));
-    let started = thread::Builder::new().name(name.to_owned()).spawn(work);
+    // Remote calls expect the stack that a program's own thread has.
+    let started = thread::Builder::new().name(name.to_owned()).stack_size(8 << 20).spawn(work);
     set_signal_mask(&before);
     if let Err(error) = started {
         ending::fail(format_args!("cannot start a thread: {error}"));

@@ -4,6 +4,7 @@
 mod board;
 mod call;
 mod nodes;
+pub(crate) mod split;
 
 use std::sync::Mutex;
 
@@ -95,6 +96,8 @@ impl Rounds {
 pub fn round<T>(call: Call, mine: &[u8], read: impl FnOnce(&[u8]) -> T) -> T {
     job::refuse_if_forked("take part in a collective");
     ending::refuse_if_finished(call);
+    split::refuse_if_open(call);
+    crate::library::calls::settle(call);
     let mut rounds = os::lock(&ROUNDS);
     if let Err(verdict) = rounds.meet(call, mine) {
         ending::disagree(&verdict);

@@ -19,6 +19,12 @@ pub fn deliver(body: &[u8]) {
     os::lock(&MAIL).push((step, letter));
 }
 
+/// What another node says of a round, if it has begun that round.
+pub(super) fn verdict_in_mail(round: u32) -> Option<Verdict> {
+    let mail = os::lock(&MAIL);
+    mail.iter().find(|(step, _)| step[0] == round.into()).map(|(_, letter)| Verdict::read(letter).0)
+}
+
 fn receive(step: [u64; 2]) -> Vec<u8> {
     let mut letter = None;
     net::wait_until(Site::UNKNOWN, || {

@@ -54,7 +54,7 @@ fn linger() {
 }
 
 /// A short time slice lets this thread take the core as soon as it wakes. Kernels before 6.12 ignore it.
-fn ask_to_run_promptly() {
+pub fn ask_to_run_promptly() {
     const SLICE_NANOSECONDS: u64 = 100_000;
     // SAFETY: the attributes are plain integers, and valid for the calls, which touch only this thread.
     unsafe {

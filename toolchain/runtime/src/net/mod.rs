@@ -193,6 +193,12 @@ pub unsafe fn put(owner: usize, to: Wide, from: *const u8, bytes: usize, site: S
     }
 }
 
+/// Sends a request that is answered by a message of its own.
+pub fn post_request(peer: usize, message: Vec<u8>) {
+    REQUESTS_SENT.fetch_add(1, Relaxed);
+    post(peer, message);
+}
+
 /// Sends a message that has no reply, and does not count as a request.
 pub fn post(peer: usize, message: Vec<u8>) {
     with_open_engine(Site::UNKNOWN, |engine| engine.send(Channel::Requests, peer as u32, 0, message));

@@ -9,6 +9,7 @@ use pgas_abi::AtomicOp;
 
 use super::wire::{self, Kind, take_words};
 use crate::fault::{BadPointer, Fault};
+use crate::library::calls;
 use crate::segment::try_resolve;
 use crate::{atomic, collective, ending, heap, transfer};
 
@@ -49,16 +50,21 @@ pub(super) fn serve(message: &[u8]) -> Result<Answer, BadPointer> {
         Kind::Gather => crate::region::wire::serve_gather(body),
         Kind::Fetch => crate::region::wire::serve_fetch(body)?,
         Kind::Writes => crate::region::wire::serve_writes(body),
-        Kind::Collective => {
-            collective::deliver(body);
-            Answer::Silence
-        }
+        Kind::Letter => silently(|| calls::receive_letter(body)),
+        Kind::Receipt => silently(|| calls::receive_receipt(body)),
+        Kind::Arrival => silently(|| collective::split::count_node(take_words::<1>(body).0[0])),
+        Kind::Collective => silently(|| collective::deliver(body)),
         Kind::Refusal => {
             let ([tag, fault, pointer, bytes], _) = take_words(body);
             Answer::Refused(tag as u32, Fault::ALL[fault as usize].at(pointer, bytes))
         }
         Kind::Stop => ending::obey(take_words::<1>(body).0[0] as u8),
     })
+}
+
+fn silently(work: impl FnOnce()) -> Answer {
+    work();
+    Answer::Silence
 }
 
 fn get(body: &[u8]) -> Result<Answer, BadPointer> {

@@ -58,6 +58,11 @@ kinds! {
     Gather: Reads,
     Fetch: Writes,
     Writes: Writes,
+    /// Remote calls, and what comes back: see `library::calls::mail`.
+    Letter: Nothing,
+    Receipt: Nothing,
+    /// A node has begun a split barrier.
+    Arrival: Nothing,
     /// A step of a collective.
     Collective: Nothing,
     /// In place of a reply: the request had a bad pointer.

@@ -1,0 +1,18 @@
+// A loop that follows ownership runs in strips, and sends nothing.
+// OUTPUT: ok
+// SHAPES: 2x1
+#include "inputs/test.h"
+
+int main(void) {
+    size_t n = 100000;
+    for (int layout = 0; layout < LAYOUTS; layout++) {
+        double pgas_global *a = laid_out(layout, n, sizeof *a), *b = pgas_all_alloc_like(a, sizeof *b);
+        size_t before = pgas_messages();
+        pgas_forall(i, 0, n, &a[i]) a[i] = i;
+        pgas_forall(i, 0, n, &a[i]) b[i] += 2 * a[i]; // REMARK: bulk
+        double sum = 0;
+        pgas_forall(i, 0, n, &b[i]) sum += b[i];
+        assert(pgas_messages() == before && pgas_sum(sum) == n * (n - 1.0));
+    }
+    return ok();
+}

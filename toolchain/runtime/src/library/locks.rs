@@ -1,0 +1,84 @@
+//! Fair locks: Mellor-Crummey and Scott's queue, in which each waiter watches memory of its own.
+//!
+//! A lock is one word, the last place in its queue or null. So a wait sends nothing, and a hand-over is one
+//! message.
+
+use std::collections::BTreeMap;
+use std::ffi::c_int;
+use std::mem::offset_of;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+
+use pgas_abi::{AtomicOp, Wide, segment_of};
+
+use super::{address_of, calls, desk, shared_object};
+use crate::{Site, api, ending, job, os, transfer};
+
+/// A place in a queue, in the heap of the locale that stands there.
+#[repr(C)]
+struct Place {
+    next: AtomicU64,
+    is_first: AtomicU64,
+}
+
+/// The locks that this locale holds, each with its place and the thread that took it.
+static HELD: Mutex<BTreeMap<Wide, (Wide, libc::pthread_t)>> = Mutex::new(BTreeMap::new());
+
+fn this_thread() -> libc::pthread_t {
+    // SAFETY: `pthread_self` has no preconditions.
+    unsafe { libc::pthread_self() }
+}
+
+fn own(place: Wide) -> &'static Place {
+    // SAFETY: the place is live until its lock is released, and zeros are valid.
+    unsafe { &*address_of(place) }
+}
+
+fn replace_last(lock: Wide, expected: Wide, last: Wide, site: Site) -> bool {
+    transfer::atomic(lock, AtomicOp::CompareExchange, 8, last, expected, site) == expected
+}
+
+/// Writes a field of another's place, and wakes it.
+fn tell(place: Wide, field: usize, value: u64, site: Site) {
+    transfer::atomic(place + field as u64, AtomicOp::Exchange, 8, value, 0, site);
+    let owner = segment_of(place) - 1;
+    if job::get().mates.contains(&owner) {
+        desk::of(owner).bell.ring();
+    }
+}
+
+pub extern "C" fn lock(lock: Wide, site: Site) {
+    if os::lock(&HELD).get(&lock).is_some_and(|&(_, thread)| thread == this_thread()) {
+        ending::fail(format_args!("{site}pgas_lock of a lock that this thread holds already"));
+    }
+    let place = shared_object(size_of::<Place>());
+    let before = transfer::atomic(lock, AtomicOp::Exchange, 8, place, 0, site);
+    if before != 0 {
+        tell(before, offset_of!(Place, next), place, site);
+        calls::wait_aside(|| own(place).is_first.load(SeqCst) != 0);
+    }
+    os::lock(&HELD).insert(lock, (place, this_thread()));
+}
+
+pub extern "C" fn try_lock(lock: Wide, site: Site) -> c_int {
+    let place = shared_object(size_of::<Place>());
+    let is_taken = replace_last(lock, 0, place, site);
+    if is_taken {
+        os::lock(&HELD).insert(lock, (place, this_thread()));
+    } else {
+        api::free_at(place, site);
+    }
+    is_taken.into()
+}
+
+pub extern "C" fn unlock(lock: Wide, site: Site) {
+    let Some((place, _)) = os::lock(&HELD).remove(&lock) else {
+        ending::fail(format_args!("{site}pgas_unlock of a lock that this locale does not hold"))
+    };
+    let next = || own(place).next.load(SeqCst);
+    if next() != 0 || !replace_last(lock, place, 0, site) {
+        desk::wait_until(|| next() != 0);
+        tell(next(), offset_of!(Place, is_first), 1, site);
+    }
+    api::free_at(place, site);
+}
