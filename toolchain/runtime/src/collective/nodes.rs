@@ -22,7 +22,7 @@ pub fn deliver(body: &[u8]) {
 /// What another node says of a round, if it has begun that round.
 pub(super) fn verdict_in_mail(round: u32) -> Option<Verdict> {
     let mail = os::lock(&MAIL);
-    mail.iter().find(|(step, _)| step[0] == round.into()).map(|(_, letter)| Verdict::read(letter).0)
+    mail.iter().find(|(step, _)| step[0] == u64::from(round)).map(|(_, letter)| Verdict::read(letter).0)
 }
 
 fn receive(step: [u64; 2]) -> Vec<u8> {
