@@ -14,7 +14,7 @@ use super::console::{self, Console, Failure, Step};
 use super::job::{self, ACTIONS, Job};
 use super::lto::rider;
 use super::source::Source;
-use super::{Session, llc, notes, report};
+use super::{Session, llc, misplaced, notes, report};
 use crate::options::{Level, Options};
 use crate::pipeline::{self, Outcome};
 
@@ -44,7 +44,13 @@ pub fn run(session: &Session, job: &Job, console: &mut Console) -> Step {
     }
     let back_end = BackEnd::start(session, job)?;
     let unlowered = session.scratch.file("bc");
-    let front_end = source.translate(&unlowered)?;
+    let (front_end, misplaced) = std::thread::scope(|scope| {
+        let search = scope.spawn(|| source.preprocess().map(|text| misplaced::find(&text)));
+        (source.translate(&unlowered), search.join().expect("the search does not panic"))
+    });
+    // First, since it may be the cause of clang's errors.
+    report::print(&session.arguments, job, misplaced?, console)?;
+    let front_end = front_end?;
     if !front_end.status.success() {
         return show_front_end(job, front_end, console);
     }

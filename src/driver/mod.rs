@@ -13,6 +13,7 @@ mod job;
 mod link;
 mod llc;
 mod lto;
+mod misplaced;
 mod notes;
 mod plan;
 mod report;

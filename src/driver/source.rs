@@ -1,5 +1,6 @@
 //! The ways to run clang on a job's input.
 
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::FileTypeExt;
@@ -88,6 +89,21 @@ impl<'a> Source<'a> {
         let mut attempt = job.clone().with(["-Wfatal-errors"]);
         attempt.words.splice(1..1, ["-U", FORBID_WIDE].map(Into::into));
         Ok(Some(self.capture(&attempt)?).filter(|output| output.status.success()))
+    }
+
+    /// The input after preprocessing, or nothing if it is not C or C++.
+    pub fn preprocess(&self) -> Result<Vec<u8>> {
+        let is_text =
+            |language: &OsStr| ["c", "c++", "cpp-output", "c++-cpp-output"].iter().any(|it| language == *it);
+        if !self.job.value("-x").is_some_and(is_text) {
+            return Ok(Vec::new());
+        }
+        let job = self
+            .job
+            .with_action("-E", "-".as_ref())
+            .without(|word| ["-P", "-C", "-CC"].iter().any(|it| word == *it));
+        let job = job.without_value("-dependency-file").without_value("-serialize-diagnostic-file");
+        Ok(console::capture(&mut self.command(&job)?)?.stdout)
     }
 
     /// Runs the front end alone.

@@ -19,6 +19,11 @@ use crate::ir::{Builder, Function, Linkage, Module, Place, Value};
 
 pub fn run(unit: &mut Unit<'_, '_>) {
     for function in unit.module.definitions() {
+        for instruction in function.instructions() {
+            if let Some(message) = refusals::of_copy_result(instruction) {
+                unit.report.error(instruction, message);
+            }
+        }
         for call in function.instructions().filter(|at| at.is_call()).collect::<Vec<_>>() {
             if call.calls("__atomic_is_lock_free") {
                 pass_address_only(unit.module, call);

@@ -2,7 +2,8 @@
 
 use super::format::{Conversion, conversions, literal};
 use super::library_name;
-use crate::ir::{Place, Value};
+use crate::analysis::access::Access;
+use crate::ir::{Opcode, Place, Value};
 use crate::passes::casts::is_wide_cast;
 
 /// The functions that clang 22 has built in, by `__has_builtin`, and that take a pointer. Fortified forms, and
@@ -56,6 +57,9 @@ pub fn of_call(call: Value<'_>) -> Option<String> {
     let first_wide = arguments.iter().position(|argument| argument.ty().holds_wide())?;
     if call.called_value().is_inline_asm() {
         return of_assembly(call);
+    }
+    if call.calls("__kmpc_fork_call") || call.calls("__kmpc_fork_teams") {
+        return of_parallel_region(&arguments);
     }
     let fixed = call.callee()?.parameters().len();
     let Some(name) = library_name(call).map(as_written) else { return of_own_printer(call, fixed) };
@@ -118,6 +122,34 @@ fn of_assembly(call: Value<'_>) -> Option<String> {
     (!call.called_value().assembly().trim_ascii().is_empty()).then(|| {
         "inline assembly cannot dereference a wide pointer; pass the result of `pgas_local`, or cast it to \
          `uintptr_t` if only its bits are needed"
+            .into()
+    })
+}
+
+/// For a reduction into a wide variable, clang hands its address to a parameter that it declares plain.
+fn of_parallel_region(arguments: &[Value<'_>]) -> Option<String> {
+    // The body's first two parameters are the thread's numbers.
+    let parameters = arguments.get(2)?.as_function()?.parameters();
+    let mut pairs = arguments[3..].iter().zip(parameters.get(2..)?);
+    pairs.any(|(argument, parameter)| argument.is_wide() && !parameter.is_wide()).then(|| {
+        "a clause of this OpenMP directive cannot name a `pgas_global` variable; use a local variable".into()
+    })
+}
+
+/// clang gives the wide result of `memcpy`, `memmove` or `memset` to a plain pointer without converting it. In
+/// the IR that is a round trip through an integer, whose first half has no source line.
+pub fn of_copy_result(instruction: Value<'_>) -> Option<String> {
+    let bits =
+        (instruction.is(Opcode::IntToPtr) && !instruction.is_wide()).then(|| instruction.operand(0))?;
+    let is_unwritten = bits.is_instruction() && bits.location().is_none() && instruction.location().is_some();
+    let pointer =
+        (is_unwritten && bits.is(Opcode::PtrToInt)).then(|| bits.operand(0)).filter(|it| it.is_wide())?;
+    // `mempcpy` adds the length.
+    let start = pointer.is(Opcode::GetElementPtr).then(|| pointer.operand(0));
+    let mut users = [pointer].into_iter().chain(start).flat_map(Value::users);
+    users.any(|user| Access::of(user).is_some_and(Access::is_bulk)).then(|| {
+        "this copy gives a wide pointer, but its type is plain; cast it at once, as in \
+         `(char pgas_global *)memcpy(...)`"
             .into()
     })
 }

@@ -39,12 +39,15 @@ void library(char pgas_global *s, int pgas_global *n, const char *format, char *
     scanf("%d", n);                  // ERROR: `scanf` cannot take a wide pointer
     ioctl(0, FIONREAD, n);           // ERROR: `ioctl` cannot take a wide pointer
     plain = memchr(s, 0, 8);         // ERROR: cast it at once
+    plain = memset(s, 0, 8);         // ERROR: cast it at once
 
     printf("%p %s %*p", s, plain, 3, n);
     say("%p", s);
     own_variadic("%s", s);
     own_function(s);
     free((char *)s);
+    s = (char pgas_global *)memmove(s, s + 1, 8);
+    plain = (char *)(unsigned long)s;
 }
 
 void assembly(int pgas_global *n) {
