@@ -20,14 +20,27 @@
 enum { MOST_LOCALES = 64, MOST_ARRAYS = 1 << 18, PAGE = 4096 };
 static const size_t ARRAY_SPACE = (size_t)64 << 30, HEAP_SPACE = (size_t)8 << 30;
 
+/* Calls from one locale to another. */
+enum { CALLS = 1 << 13 };
+struct channel {
+    _Alignas(128) atomic_size_t sent;
+    _Alignas(128) atomic_size_t run;
+    struct { pgas_function *function; uint64_t payload; } calls[CALLS];
+};
+
 static struct {
+    atomic_bool has_calls;
+    struct channel channels[MOST_LOCALES][MOST_LOCALES];
     atomic_uint arrived, round;
     atomic_bool ended;
     char mailbox[1 << 16];
 } *job;
 
 /* Every locale makes the same collective calls, so each keeps its own copy of this list. */
-static struct array { size_t start, bytes, block_bytes; } arrays[MOST_ARRAYS];
+static struct array {
+    /* Blocks are dealt round the locales, unless `borders` says where each locale's starts. */
+    size_t start, bytes, block_bytes, *borders;
+} arrays[MOST_ARRAYS];
 static size_t array_count, array_space_used;
 
 static char *array_space, *heaps;
@@ -105,13 +118,43 @@ double pgas_time(void) {
     return now.tv_sec + now.tv_nsec / 1e9;
 }
 
+static size_t calls_made[MOST_LOCALES];
+
+static void exchange_calls(void) {
+    for (int other = 0; other < locales; other++) job->channels[here][other].sent = calls_made[other];
+    for (int other = 0; other < locales; other++) {
+        struct channel *channel = &job->channels[other][here];
+        size_t next = channel->run, end = channel->sent;
+        for (; next < end; next++) channel->calls[next % CALLS].function(&channel->calls[next % CALLS].payload, 8, NULL);
+        channel->run = end;
+    }
+}
+
+void pgas_on_async(int locale, pgas_function *function, const void *payload, size_t bytes) {
+    struct channel *channel = &job->channels[here][locale];
+    size_t next = calls_made[locale];
+    if (bytes != 8) abort();
+    if (next % (CALLS / 4) == 0) {
+        job->has_calls = 1;
+        for (exchange_calls(); next - channel->run > CALLS * 3 / 4; exchange_calls()) sched_yield();
+    }
+    channel->calls[next % CALLS].function = function;
+    memcpy(&channel->calls[next % CALLS].payload, payload, 8);
+    calls_made[locale]++;
+}
+
 void pgas_barrier(void) {
+    for (int other = 0; job->has_calls && other < locales; other++)
+        while (job->channels[here][other].run < calls_made[other]) exchange_calls(), sched_yield();
     unsigned round = job->round;
     if (atomic_fetch_add(&job->arrived, 1) + 1 == (unsigned)locales) {
         job->arrived = 0;
         job->round = round + 1;
     }
-    while (job->round == round) sched_yield();
+    while (job->round == round) {
+        if (job->has_calls) exchange_calls();
+        sched_yield();
+    }
 }
 
 void pgas_broadcast(void *data, size_t bytes, int root) {
@@ -131,19 +174,40 @@ static void *out_of_memory(void) {
     return NULL;
 }
 
-void *pgas_all_alloc(size_t count, size_t size) {
+/* A locale's bytes that hold an offset, or else its next ones. */
+static pgas_range own_bytes(const struct array *array, int locale, size_t offset) {
+    if (array->borders) return (pgas_range){array->borders[locale], array->borders[locale + 1]};
+    size_t each = array->block_bytes ? array->block_bytes : 1, block = offset / each;
+    size_t begin = (block + (locale + locales - block % locales) % locales) * each, end = begin + each;
+    return (pgas_range){begin < array->bytes ? begin : array->bytes, end < array->bytes ? end : array->bytes};
+}
+
+static void *make_array(size_t count, size_t size, size_t block, size_t *borders) {
     size_t bytes;
     if (__builtin_mul_overflow(count, size, &bytes) || bytes >= ARRAY_SPACE - array_space_used ||
         array_count == MOST_ARRAYS)
         return out_of_memory();
-    char *array = array_space + array_space_used;
-    arrays[array_count++] = (struct array){array_space_used, bytes, pgas_block(count, 0).end * size};
+    for (int locale = 0; borders && locale <= locales; locale++) borders[locale] *= size;
+    char *memory = array_space + array_space_used;
+    struct array *array = &arrays[array_count++];
+    *array = (struct array){array_space_used, bytes, block * size, borders};
     array_space_used += (bytes / PAGE + 1) * PAGE;
     /* The owner touches its pages now, so that no timed loop pays for them. */
-    pgas_range mine = pgas_block(count, here);
-    memset(array + mine.begin * size, 0, (mine.end - mine.begin) * size);
+    pgas_range mine;
+    for (size_t done = 0; (mine = own_bytes(array, here, done)).end > done; done = mine.end)
+        memset(memory + mine.begin, 0, mine.end - mine.begin);
     pgas_barrier();
-    return array;
+    return memory;
+}
+
+void *pgas_all_alloc(size_t count, size_t size) { return make_array(count, size, pgas_block(count, 0).end, NULL); }
+void *pgas_all_alloc_cyclic(size_t count, size_t size, size_t block) { return make_array(count, size, block, NULL); }
+
+void *pgas_all_alloc_blocks(size_t my_count, size_t size) {
+    size_t *borders = calloc(locales + 1, sizeof *borders);
+    pgas_all_gather(&my_count, sizeof my_count, borders + 1);
+    for (int locale = 0; locale < locales; locale++) borders[locale + 1] += borders[locale];
+    return make_array(borders[locales], size, 0, borders);
 }
 
 static const struct array *array_at(size_t offset) {
@@ -176,5 +240,49 @@ int pgas_locale_of(const volatile void *pointer) {
     if (in_heaps < locales * HEAP_SPACE) return in_heaps / HEAP_SPACE;
     if (in_arrays >= array_space_used) return here;
     const struct array *array = array_at(in_arrays);
-    return array->bytes ? (in_arrays - array->start) / array->block_bytes : 0;
+    size_t offset = in_arrays - array->start - (in_arrays == array->start + array->bytes);
+    int owner = 0;
+    while (array->borders && array->bytes && array->borders[owner + 1] <= offset) owner++;
+    return array->borders || !array->bytes ? owner : (int)(offset / array->block_bytes % locales);
+}
+
+pgas_range pgas_range_of_(const void *array, size_t unit, int locale) {
+    pgas_range bytes = own_bytes(array_at((char *)array - array_space), locale, 0);
+    return (pgas_range){bytes.begin / unit, bytes.end / unit};
+}
+
+void *pgas_all_alloc_like_(const void *model, size_t unit, size_t size) {
+    const struct array *array = array_at((char *)model - array_space);
+    pgas_range mine = pgas_range_of_(model, unit, here);
+    if (array->borders) return pgas_all_alloc_blocks(mine.end - mine.begin, size);
+    return make_array(array->bytes / unit, size, array->block_bytes / unit, NULL);
+}
+
+pgas_range pgas_run_(const void *first, size_t unit, size_t from, size_t end) {
+    pgas_range bytes = own_bytes(array_at((char *)first - array_space), here, from * unit);
+    pgas_range run = {bytes.begin / unit > from ? bytes.begin / unit : from, bytes.end / unit < end ? bytes.end / unit : end};
+    return run.begin < run.end ? run : (pgas_range){end, end};
+}
+
+void pgas_all_gather(const void *mine, size_t bytes, void *all) {
+    memmove((char *)all + here * bytes, mine, bytes);
+    for (int locale = 0; locale < locales; locale++) pgas_broadcast((char *)all + locale * bytes, bytes, locale);
+}
+
+void pgas_all_sort(void *array, size_t count, size_t size, int (*compare)(const void *, const void *)) {
+    pgas_barrier();
+    if (here == 0) qsort(array, count, size, compare);
+    pgas_barrier();
+}
+
+int pgas_all_read(const char *path, size_t offset, void *array, size_t bytes) {
+    int error = 0;
+    pgas_barrier();
+    if (here == 0) {
+        FILE *file = fopen(path, "rb");
+        error = !file ? errno : fseek(file, offset, SEEK_SET) || fread(array, 1, bytes, file) < bytes ? ENODATA : 0;
+        if (file) fclose(file);
+    }
+    pgas_broadcast(&error, sizeof error, 0);
+    return error ? (errno = error, -1) : 0;
 }
