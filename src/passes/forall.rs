@@ -14,7 +14,7 @@ use rustc_hash::FxHashSet;
 
 use super::Unit;
 use crate::analysis::sum::{Atom, Sums};
-use crate::ir::{Builder, Module, Opcode, Value};
+use crate::ir::{Builder, Module, Opcode, Place, Value};
 
 /// A coefficient, and the factors that it multiplies.
 type Term<'c> = (i64, Vec<Atom<'c>>);
@@ -30,6 +30,10 @@ pub fn run(unit: &mut Unit<'_, '_>) {
     }
     for call in calls("pgas_index_") {
         call.replace_with(call.operand(0));
+    }
+    // It is harmless on any arguments, so a gather can run ahead from one run of iterations into the next.
+    if let Some(run) = unit.module.function("pgas_run_") {
+        run.as_value().add_attribute(Place::Function, "speculatable", 0);
     }
 }
 

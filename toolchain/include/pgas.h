@@ -254,8 +254,9 @@ void pgas_unlock_(pgas_mutex pgas_global *, const struct pgas_site_ *) __attribu
  * between multiples of 2^31. */
 ptrdiff_t pgas_index_(ptrdiff_t) __attribute__((__const__, __nothrow__));
 ptrdiff_t pgas_step_(ptrdiff_t, const volatile void pgas_global *) __attribute__((__const__, __nothrow__));
-pgas_range pgas_run_(const volatile void pgas_global *, ptrdiff_t step, size_t count, const struct pgas_site_ *)
+pgas_range pgas_run_(const volatile void pgas_global *, ptrdiff_t step, size_t count)
     __attribute__((__const__, __nothrow__));
+void pgas_unowned_(const volatile void pgas_global *, const struct pgas_site_ *) __attribute__((__noreturn__, __nothrow__));
 
 /* Moves first and next to the ends of this locale's next run of iterations, which may be empty. */
 #define PGAS_FIND_RUN_(i, first, next, limit, address)                                                    \
@@ -264,7 +265,8 @@ pgas_range pgas_run_(const volatile void pgas_global *, ptrdiff_t step, size_t c
         const __typeof__(next) i = (__typeof__(next))pgas_index_((ptrdiff_t)(next));                      \
         const volatile void pgas_global *pgas_address_ = address;                                         \
         pgas_range pgas_found_ = pgas_run_(pgas_address_, pgas_step_((ptrdiff_t)i, pgas_address_),        \
-                                           pgas_left_ < pgas_most_ ? pgas_left_ : pgas_most_, PGAS_SITE_); \
+                                           pgas_left_ < pgas_most_ ? pgas_left_ : pgas_most_);            \
+        if (pgas_found_.end == 0) pgas_unowned_(pgas_address_, PGAS_SITE_);                               \
         (first) = (next) + (__typeof__(next))pgas_found_.begin;                                           \
         (next) += (__typeof__(next))pgas_found_.end;                                                      \
         1;                                                                                                \

@@ -1,4 +1,4 @@
-// A loop that follows ownership runs in strips, and sends nothing.
+// A loop that follows ownership runs in strips, and sends nothing for what it owns.
 // OUTPUT: ok
 // SHAPES: 2x1
 #include "inputs/test.h"
@@ -13,6 +13,11 @@ int main(void) {
         double sum = 0;
         pgas_forall(i, 0, n, &b[i]) sum += b[i];
         assert(pgas_messages() == before && pgas_sum(sum) == n * (n - 1.0));
+
+        /* Its irregular reads are batched, from one block into the next. */
+        before = pgas_messages(), sum = 0;
+        pgas_forall(i, 0, n, &a[i]) sum += b[i * 7919 % n]; // NO-REMARK: not batched
+        assert(pgas_messages() - before < 200 && pgas_sum(sum) == n * (n - 1.0));
     }
     return ok();
 }

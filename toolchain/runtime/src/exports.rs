@@ -117,7 +117,8 @@ exports! {
     hidden pgas_own_block_(Wide, u64, Site) -> *mut u8 = distribution::own_block;
     hidden pgas_index_(i64) -> i64 = forall::index;
     hidden pgas_step_(i64, Wide) -> i64 = forall::step;
-    hidden pgas_run_(Wide, i64, u64, Site) -> Range = forall::run;
+    hidden pgas_run_(Wide, i64, u64) -> Range = forall::run;
+    hidden pgas_unowned_(Wide, Site) = forall::unowned;
     hidden pgas_all_read(*const c_char, u64, Wide, u64) -> c_int = files::all_read;
     hidden pgas_all_write(*const c_char, u64, Wide, u64) -> c_int = files::all_write;
     hidden pgas_on(c_int, calls::Function, *const u8, usize, *mut u8, usize) = calls::on;

@@ -1,11 +1,12 @@
 //! Finds the runs of iterations that `pgas_forall` gives to this locale.
 
-use pgas_abi::{UNKNOWN_STEP, Wide};
+use std::cmp::Ordering;
+
+use pgas_abi::{UNKNOWN_STEP, Wide, segment_of};
 
 use super::Range;
-use crate::fault::Fault;
 use crate::layout::Distribution;
-use crate::{Site, api, job, segment};
+use crate::{Site, fault, job, segment};
 
 /// The compiler replaces calls to this and to [`step`] when it optimises.
 pub extern "C" fn index(index: i64) -> i64 {
@@ -17,20 +18,25 @@ pub extern "C" fn step(_index: i64, _address: Wide) -> i64 {
 }
 
 /// Of `count` iterations whose addresses go from `address` by `step`, the first run that is this locale's.
-/// It may be empty, but it does not end at 0.
-pub extern "C" fn run(address: Wide, step: i64, count: u64, site: Site) -> Range {
+/// It may be empty, but it ends at 0 only if the address has no owner. Any arguments are harmless, since code
+/// that runs ahead of a loop calls this too.
+pub extern "C" fn run(address: Wide, step: i64, count: u64) -> Range {
+    const NO_OWNER: Range = Range { begin: 0, end: 0 };
     let (step, count) = if step == UNKNOWN_STEP { (0, 1) } else { (step, count) };
-    let found = segment::find(address);
-    if let Some(array) =
-        found.and_then(segment::Segment::array).filter(|array| array.bounds().contains(&address))
-    {
-        return own_run(&array.distribution, job::here(), address - array.bounds().start, step, count);
+    let all = |owner: usize, end: u64| Range { begin: if owner == job::here() { 0 } else { end }, end };
+    let Some(found) = segment::find(address) else { return NO_OWNER };
+    let Some(array) = found.array() else { return all(segment_of(address) - 1, count) };
+    let (array, offset) = (&array.distribution, address.wrapping_sub(found.bounds().start));
+    match offset.cmp(&array.bytes) {
+        Ordering::Less => own_run(array, job::here(), offset, step, count),
+        // As for `pgas_locale_of`, the end of an array goes with its last byte.
+        Ordering::Equal => all(offset.checked_sub(1).map_or(0, |last| array.owner(last).0), 1),
+        Ordering::Greater => NO_OWNER,
     }
-    let Ok(owner) = usize::try_from(api::locale_of_at(address, site)) else {
-        Fault::Null.at(address, 0).stop(site)
-    };
-    let end = if found.is_some_and(segment::Segment::is_heap) { count } else { 1 };
-    Range { begin: if owner == job::here() { 0 } else { end }, end }
+}
+
+pub extern "C" fn unowned(address: Wide, site: Site) {
+    fault::reject(address, 0, site)
 }
 
 /// The same for a first offset that is in the array. It stops before an iteration that is not.
