@@ -1,0 +1,52 @@
+// LOWERED: -O2 -fno-pgas-version
+// OPTIMISED(FAST): -O2 -fno-pgas-version
+// LOWERED(OFF): -O2 -fno-pgas-cache -fno-pgas-bulk -fno-pgas-batch
+// OFF-NOT: __pgas_region
+#include <pgas.h>
+
+void elsewhere(void);
+
+// CHECK-LABEL: @sweep(
+// CHECK: @__pgas_region_begin(
+// CHECK-DAG: @__pgas_strip({{.*}}, i32 2,
+// CHECK-DAG: @__pgas_region_end(
+// FAST-LABEL: @sweep(
+// FAST: fadd <2 x double>
+void sweep(double pgas_global *a, const double pgas_global *b, long n) {
+    for (long i = 1; i < n; i++) a[i] += b[i - 1] + b[i + 1];
+}
+
+// CHECK-LABEL: @calls(
+// CHECK-NOT: __pgas_region
+// CHECK: {{^}}}
+void calls(double pgas_global *a, long n) {
+    for (long i = 0; i < n; i++) {
+        a[i] = i;
+        elsewhere();
+    }
+}
+
+// CHECK-LABEL: @calls_rarely(
+// CHECK: [[FRAME:%.*]] = call ptr @__pgas_region_pause()
+// CHECK-NEXT: call void @elsewhere()
+// CHECK-NEXT: call void @__pgas_region_resume(ptr [[FRAME]])
+void calls_rarely(double pgas_global *a, long n) {
+    for (long i = 0; i < n; i++) {
+        a[i] = i;
+        if (i % 1000 == 0) elsewhere();
+    }
+}
+
+// CHECK-LABEL: @gather(
+// CHECK: call void @gather.ahead(
+void gather(long *found, const long pgas_global *table, const long *index, long by, long n) {
+    for (long i = 0; i < n; i++) found[i] = table[index[i] / (by + i)];
+}
+
+// Running ahead asks before it reads, and has no flag that could make poison.
+// CHECK-LABEL: define internal void @gather.ahead(
+// CHECK-NOT: {{nsw|nuw}}
+// CHECK: @__pgas_readable(
+// CHECK-NOT: {{nsw|nuw}}
+// CHECK: icmp ne i64 {{.*}}, -1
+// CHECK: sdiv
