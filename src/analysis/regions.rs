@@ -23,22 +23,18 @@ pub fn may_wait<'c>(effects: &Effects<'c>, instruction: Value<'c>) -> bool {
 
 /// If the loop can be a region, the synchronisation points around which it is suspended.
 ///
-/// Those must be in a branch of an innermost loop with wide accesses, like a progress report or the growth
-/// of a list. Any other, such as a barrier between phases, leaves the loops within to be regions.
-pub fn pauses<'c>(
-    loops: &Loops<'c>,
-    effects: &Effects<'c>,
-    id: LoopId,
-) -> Result<Vec<Value<'c>>, Obstacle<'c>> {
+/// Each must be in a branch of an innermost loop over wide data, like a progress report or the growth of a
+/// list. Any other, such as a barrier between phases, leaves the loops within to be regions.
+pub fn pauses<'c>(loops: &Loops<'c>, effects: &Effects<'c>, id: LoopId) -> Result<Vec<Value<'c>>, Obstacle<'c>> {
+    let has_work = |id: LoopId| loops[id].instructions().any(|at| effects.is_wide(at) && !effects.synchronises(at));
     let mut pauses = Vec::new();
     for at in loops[id].instructions().filter(|&at| effects.synchronises(at) && !may_wait(effects, at)) {
-        let inner = &loops[loops.around(at.parent()).unwrap_or(id)];
-        let is_rare = inner.children.is_empty()
-            && !loops.runs_every_iteration(at.parent(), inner)
-            && at != at.parent().terminator()
-            && pauses.len() < MOST_PAUSES
-            && inner.instructions().any(|other| effects.is_wide(other) && !effects.synchronises(other));
-        if !is_rare {
+        let inner = |&outer: &LoopId| loops[outer].children.iter().copied().find(|&child| loops[child].defines(at));
+        let busy = std::iter::successors(Some(id), inner).take_while(|&id| has_work(id)).last().map(|id| &loops[id]);
+        let is_rare = busy.is_some_and(|busy| {
+            !loops.runs_every_iteration(at.parent(), busy) && !busy.children.iter().copied().any(has_work)
+        });
+        if !is_rare || at == at.parent().terminator() || pauses.len() == MOST_PAUSES {
             return Err(Obstacle::Synchronises(at));
         }
         pauses.push(at);

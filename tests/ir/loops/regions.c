@@ -28,8 +28,8 @@ void calls(double pgas_global *a, long n) {
 
 // CHECK-LABEL: @calls_rarely(
 // CHECK: [[FRAME:%.*]] = call ptr @__pgas_region_pause()
-// CHECK-NEXT: call void @elsewhere()
-// CHECK-NEXT: call void @__pgas_region_resume(ptr [[FRAME]])
+// CHECK: call void @elsewhere()
+// CHECK: call void @__pgas_region_resume(ptr [[FRAME]])
 void calls_rarely(double pgas_global *a, long n) {
     for (long i = 0; i < n; i++) {
         a[i] = i;

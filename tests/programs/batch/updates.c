@@ -42,7 +42,7 @@ int main(void) {
     Words a = numbers(N, 1000);
     Counters bins = pgas_all_alloc(BINS, sizeof *bins), used = pgas_all_alloc(BINS, sizeof *used);
     // Indices repeat within a locale, but no two locales share one.
-    size_t *own = indices(COUNT, N / 16), *any = indices(COUNT, N), *bin = indices(20 * COUNT, BINS);
+    size_t *own = indices(COUNT, N / 16 - 1), *any = indices(COUNT, N), *bin = indices(20 * COUNT, BINS);
     for (size_t i = 0; i < COUNT; i++) own[i] = own[i] * 16 + pgas_here();
     WITHIN(FEW, scatter(a, own));
     show_all("scatter", a, N);

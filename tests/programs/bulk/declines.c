@@ -3,7 +3,7 @@
 
 enum { N = 600 };
 
-static void (*volatile between)(void) = pgas_barrier;
+void (*between)(void) = pgas_barrier;
 
 int main(void) {
     Words a = numbers(N, N);

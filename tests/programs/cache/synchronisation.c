@@ -17,7 +17,7 @@ KERNEL uint64_t take_turns(Words data, Flags turn, int me) {
             if (i > 0) atomic_fetch_add_explicit(turn, 1, memory_order_release);
             while (atomic_load_explicit(turn, memory_order_acquire) != 2 * (i / N) + me) {}
         }
-        sum = 3 * sum + data[(i + 1) % N];
+        sum = 3 * sum + data[(i + 1) % N]; // REMARK: batched
         data[i % N] = sum;
     }
     atomic_fetch_add(turn, 1);
@@ -27,7 +27,7 @@ KERNEL uint64_t take_turns(Words data, Flags turn, int me) {
 KERNEL uint64_t with_barriers(Words data, int me) {
     uint64_t sum = 0;
     for (size_t i = 0; i < ROUNDS * N; i++) {
-        if (i / N % 2 == (size_t)me) sum += data[i % N] += i; // REMARK: cached
+        if (i / N % 2 == (size_t)me) sum += data[i % N] += i; // REMARK: batched
         if (i % N == N - 1) pgas_barrier();
     }
     return sum;
