@@ -62,6 +62,7 @@ const STAGES: &[(&str, When, Work)] = &[
     ("loops",      Optimising,                      Llvm("function(loop-simplify)")),
     ("windows",    Optimising,                      Ours(passes::windows::run)),
     ("attributes", Always,                          Ours(passes::attributes::run)),
+    ("seal",       Always,                          Ours(passes::seal::run)),
     ("verify",     Always,                          Ours(passes::verify::run)),
 ];
 

@@ -2,6 +2,11 @@
 
 use crate::ir::{Builder, Module, Opcode, Ordering, Place, Type, Value};
 
+/// On a wide access, or a call that leads to one, in code that runs only if the job has one node.
+pub const ONE_NODE: &str = "pgas.one_node";
+/// On a wide access that runs too seldom to be worth an inline check.
+pub const RARE: &str = "pgas.rare";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     Load,

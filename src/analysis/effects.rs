@@ -5,7 +5,7 @@
 use pgas_abi::Entry;
 use rustc_hash::FxHashSet;
 
-use super::access::Access;
+use super::access::{Access, ONE_NODE};
 use crate::ir::{Function, Module, Opcode, Place, Value};
 
 /// Library functions that touch no memory of the program's but through their plain arguments, and that C
@@ -98,10 +98,10 @@ impl<'c> Effects<'c> {
         }
     }
 
-    /// Whether the instruction is a wide access, or calls a function in this module that leads to one.
+    /// Whether the instruction may reach another node: by a wide access, or through a function of this module.
     pub fn is_wide(&self, instruction: Value<'c>) -> bool {
-        Access::wide(instruction).is_some()
-            || instruction.callee().is_some_and(|callee| self.wide.contains(&callee))
+        let calls_wide = || instruction.callee().is_some_and(|callee| self.wide.contains(&callee));
+        (Access::wide(instruction).is_some() || calls_wide()) && !instruction.is_marked(ONE_NODE)
     }
 }
 

@@ -38,6 +38,7 @@ pub struct Nest<'a, 'c> {
     deciders: FxHashMap<Block<'c>, Vec<Block<'c>>>,
     /// The loads and stores of each cell, by its address.
     cells: FxHashMap<Value<'c>, Vec<Access<'c>>>,
+    pub transfers: Vec<Transfer<'c>>,
     /// Each member of a wide transfer, with the transfer's start.
     starts: FxHashMap<Value<'c>, Value<'c>>,
 }
@@ -110,7 +111,7 @@ impl<'a, 'c> Nest<'a, 'c> {
         let members = transfers
             .iter()
             .flat_map(|one| one.members.iter().map(|member| (member.instruction, one.start())));
-        Self { body, meeting, deciders, cells, starts: members.collect() }
+        Self { body, meeting, deciders, cells, starts: members.collect(), transfers: transfers.to_vec() }
     }
 
     /// Where a slice goes from a block whose branch it does not need.

@@ -1,6 +1,6 @@
 //! Replaces a transfer by a choice among ways to make it, each in blocks of its own.
 
-use crate::analysis::access::{Access, Kind};
+use crate::analysis::access::{Access, Kind, ONE_NODE};
 use crate::analysis::transfer::{JOINED, Transfer};
 use crate::ir::{Block, Builder, Module, Place, Value};
 
@@ -37,7 +37,7 @@ pub fn repeat<'c>(build: &Builder<'_, 'c>, access: Access<'c>, pointers: &[Value
     for &operand in access.pointer_operands() {
         call.add_attribute(Place::Parameter(operand), "align", access.alignment(operand));
     }
-    for kind in ["tbaa", "tbaa.struct", "alias.scope", "noalias"] {
+    for kind in ["tbaa", "tbaa.struct", "alias.scope", "noalias", ONE_NODE] {
         call.copy_metadata(kind, model);
     }
     call.locate_like(model);

@@ -9,13 +9,13 @@
 //! the vector into the widest moves that the processor has, then the remainder.
 
 use super::Unit;
-use crate::analysis::access::{Access, Kind};
-use crate::ir::Builder;
+use crate::analysis::access::{Access, Kind, ONE_NODE};
+use crate::ir::{Builder, Value};
 
 /// x86 has 16 vector registers of 16 bytes. A longer copy would pass through the stack.
 const MOST_BYTES: u64 = 256;
 
-pub fn run(unit: &mut Unit<'_, '_>) {
+pub fn run<'c>(unit: &mut Unit<'_, 'c>) {
     let module = unit.module;
     for function in module.definitions() {
         let bulk: Vec<_> =
@@ -23,9 +23,10 @@ pub fn run(unit: &mut Unit<'_, '_>) {
         for access in bulk {
             let Some(bytes @ 1..=MOST_BYTES) = access.size(module) else { continue };
             let (call, build) = (access.instruction, Builder::before(module, access.instruction));
-            let finish = |made: crate::ir::Value<'_>, operand: usize| {
+            let finish = |made: Value<'c>, operand: usize| {
                 made.set_alignment(access.alignment(operand));
                 made.set_volatile(access.is_volatile());
+                made.copy_metadata(ONE_NODE, call);
             };
             let value = if access.kind == Kind::Fill {
                 build.splat(call.operand(1), bytes as u32)

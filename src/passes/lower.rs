@@ -15,7 +15,7 @@ use super::Unit;
 use super::arms::{Arms, repeat};
 use super::report::Route;
 use super::unit::Window;
-use crate::analysis::access::{Access, Kind};
+use crate::analysis::access::{Access, Kind, RARE};
 use crate::analysis::transfer::Transfer;
 use crate::ir::{Builder, Module, Predicate, RmwOp, Value};
 
@@ -29,7 +29,7 @@ pub fn run(unit: &mut Unit<'_, '_>) {
         for transfer in &transfers {
             match refusal(unit.module, transfer.first()) {
                 Some(message) => unit.report.error(transfer.first().instruction, message),
-                None => apply(unit, transfer, transfers.len() <= MOST_INLINE_CHECKS),
+                None => apply(unit, transfer, transfers.len() <= MOST_INLINE_CHECKS && !transfer.first().instruction.is_marked(RARE)),
             }
         }
     }

@@ -13,6 +13,7 @@ pub mod masked;
 pub mod prefetch;
 pub mod promote;
 pub mod region;
+pub mod seal;
 pub mod statics;
 pub mod verify;
 pub mod version;

@@ -9,7 +9,7 @@ use super::report::{Report, locate};
 use crate::analysis::access::Access;
 use crate::analysis::transfer::Transfer;
 use crate::diagnostic::Location;
-use crate::ir::{Builder, Function, Module, Opcode, Place, Predicate, Value};
+use crate::ir::{Builder, Function, Module, Opcode, Place, Predicate, Type, Value};
 use crate::options::Options;
 
 /// Lives for one pass, since LLVM's own passes may delete what it remembers.
@@ -91,15 +91,14 @@ impl<'m, 'c> Unit<'m, 'c> {
     }
 
     /// A hidden variable of the runtime, which is set before the program's code runs.
-    pub fn load_runtime_variable(
-        &self,
-        build: &Builder<'_, 'c>,
-        name: &str,
-        ty: crate::ir::Type<'c>,
-    ) -> Value<'c> {
-        let variable =
-            self.module.variable(name).unwrap_or_else(|| self.module.add_variable(name.as_bytes(), ty));
+    pub fn runtime_variable(&self, name: &str, ty: Type<'c>) -> Value<'c> {
+        let variable = self.module.variable(name).unwrap_or_else(|| self.module.add_variable(name.as_bytes(), ty));
         variable.hide();
+        variable
+    }
+
+    pub fn load_runtime_variable(&self, build: &Builder<'_, 'c>, name: &str, ty: Type<'c>) -> Value<'c> {
+        let variable = self.runtime_variable(name, ty);
         let value = build.load(ty, variable);
         value.mark("invariant.load");
         value
@@ -110,6 +109,14 @@ impl<'m, 'c> Unit<'m, 'c> {
         let table = self.load_runtime_variable(build, pgas_abi::table_symbol!(), self.module.plain_pointer());
         let segment = build.binary(Opcode::LShr, address, build.word(OFFSET_BITS.into()));
         build.element(self.module.int(8).array(size_of::<Mapping>() as u64), table, segment)
+    }
+
+    /// Whether the job has several nodes.
+    pub fn is_networked(&self, build: &Builder<'_, 'c>) -> Value<'c> {
+        let mapping = self.mapping(build, build.word(pgas_abi::wide(pgas_abi::region::NETWORKED_SEGMENT, 0)));
+        let flag = build.load_word(mapping, offset_of!(Mapping, delta));
+        flag.mark("invariant.load");
+        build.is_not_zero(flag)
     }
 
     /// The constant [`pgas_abi::Site`] for an instruction. `techniques` is a set of [`Technique`] bits.

@@ -8,7 +8,8 @@
 //!
 //! A pointer that is derived from a base stays in the base's object, or the access is undefined. The mapping
 //! of an object does not change while it lives. So it does not matter what the loop does, or which elements
-//! it touches. The original becomes the plain loop, since only it has the debugger's records of variables.
+//! it touches. If some wide accesses have no such base, the check is also that the job has one node, so that
+//! only one of the two loops needs code for the network. The original becomes the plain loop, since only it has the debugger's records of variables.
 
 use std::mem::offset_of;
 
@@ -20,7 +21,7 @@ use super::Unit;
 use super::arms::repoint;
 use super::clone::LoopCopy;
 use super::unit::Window;
-use crate::analysis::access::Access;
+use crate::analysis::access::{Access, ONE_NODE, RARE};
 use crate::analysis::effects::Effects;
 use crate::analysis::loops::{Loop, LoopId, Loops};
 use crate::analysis::{alias, regions};
@@ -34,6 +35,8 @@ struct Plan<'l, 'c> {
     bases: IndexSet<Value<'c>>,
     /// The accesses with a pointer that is derived from those bases.
     accesses: Vec<Access<'c>>,
+    /// The instructions that could still reach another node.
+    others: Vec<Value<'c>>,
 }
 
 pub fn run(unit: &mut Unit<'_, '_>) {
@@ -48,7 +51,7 @@ pub fn run(unit: &mut Unit<'_, '_>) {
         while let Some(id) = pending.pop() {
             // A loop of phases, with barriers between them, would only be a larger copy.
             let is_one_phase = loops[id].children.is_empty() || regions::pauses(&loops, &effects, id).is_ok();
-            match is_one_phase.then(|| plan(&loops[id])).flatten() {
+            match is_one_phase.then(|| plan(&effects, &loops[id])).flatten() {
                 Some(plan) => plans.push(plan),
                 None => pending.extend(loops[id].children.iter().rev()),
             }
@@ -64,8 +67,10 @@ fn bases_of<'c>(pointer: Value<'c>, body: &Loop<'c>) -> Option<Vec<Value<'c>>> {
     bases.iter().all(|base| !base.is_constant()).then_some(bases)
 }
 
-fn plan<'l, 'c>(body: &'l Loop<'c>) -> Option<Plan<'l, 'c>> {
-    let mut plan = Plan { body, bases: IndexSet::new(), accesses: Vec::new() };
+fn plan<'l, 'c>(effects: &Effects<'c>, body: &'l Loop<'c>) -> Option<Plan<'l, 'c>> {
+    let is_covered = |access: Access<'c>| access.pointers().all(|pointer| !pointer.is_wide() || bases_of(pointer, body).is_some());
+    let others = body.instructions().filter(|&at| effects.is_wide(at) && !Access::of(at).is_some_and(is_covered));
+    let mut plan = Plan { body, bases: IndexSet::new(), accesses: Vec::new(), others: others.collect() };
     for access in
         body.instructions().filter_map(Access::wide).filter(|access| !access.instruction.is_marked(CHECKED))
     {
@@ -97,12 +102,20 @@ fn apply<'c>(unit: &mut Unit<'_, 'c>, plan: &Plan<'_, 'c>) {
         );
         build.compare(Predicate::UGE, build.load_word(mapping, offset_of!(Mapping, reach)), needed)
     };
-    let all_whole = build.all(plan.bases.iter().map(is_whole));
+    let one_node = (!plan.others.is_empty()).then(|| build.not(unit.is_networked(&build)));
+    let all_whole = build.all(plan.bases.iter().map(is_whole).chain(one_node));
 
     let otherwise = preheader.new_before();
     let wide = LoopCopy::new(unit.module, body, otherwise);
     wide.join_exits(body, |from| wide.block(from));
-    wide.body.instructions().filter(|&at| Access::wide(at).is_some()).for_each(|access| access.mark(CHECKED));
+    for access in wide.body.instructions().filter(|&at| Access::wide(at).is_some()) {
+        access.mark(CHECKED);
+        // On one node the check fails only for a base that is null or invalid, and so is not used.
+        if access.is_marked(ONE_NODE) {
+            access.mark(RARE);
+        }
+    }
+    plan.others.iter().for_each(|other| other.mark(ONE_NODE));
     build.branch(all_whole, preheader, otherwise);
     build.enter(otherwise);
     build.jump(wide.body.header());

@@ -42,6 +42,8 @@ pub fn run(unit: &mut Unit<'_, '_>) {
             let all = loops.outermost.iter().flat_map(|&id| loops.nest(id)).map(|id| &loops[id]);
             let plans: Vec<_> = all.filter_map(|body| plan(&mut sums, body)).collect();
             plans.into_iter().for_each(|plan| apply(unit, plan));
+            // The output may come back as an input, once LLVM has merged some of these.
+            function.instructions().for_each(|at| at.unmark(WINDOW_FIELD));
         }
     }
 }

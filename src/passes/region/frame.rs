@@ -2,8 +2,8 @@
 
 use std::mem::offset_of;
 
-use pgas_abi::region::{self, NETWORKED_SEGMENT, Part, Role, Slot};
-use pgas_abi::{Entry, Mapping, Technique};
+use pgas_abi::region::{self, Part, Role, Slot};
+use pgas_abi::{Entry, Technique};
 
 use super::plan::Plan;
 use crate::ir::{Builder, Predicate, Value};
@@ -81,13 +81,6 @@ fn guarded<'c>(
     build.jump(after);
 }
 
-fn is_networked<'c>(unit: &Unit<'_, 'c>, build: &Builder<'_, 'c>) -> Value<'c> {
-    let mapping = unit.mapping(build, build.word(pgas_abi::wide(NETWORKED_SEGMENT, 0)));
-    let flag = build.load_word(mapping, offset_of!(Mapping, delta));
-    flag.mark("invariant.load");
-    build.is_not_zero(flag)
-}
-
 impl<'c> Frame<'c> {
     pub fn new(unit: &mut Unit<'_, 'c>, plan: &Plan<'_, 'c>) -> Self {
         for (transfer, route) in &plan.routes {
@@ -137,7 +130,7 @@ impl<'c> Frame<'c> {
         if always {
             body(&Builder::before(unit.module, at));
         } else {
-            guarded(unit, at, |build| is_networked(unit, build), body);
+            guarded(unit, at, |build| unit.is_networked(build), body);
         }
     }
 

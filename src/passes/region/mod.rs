@@ -31,7 +31,7 @@ use self::frame::Frame;
 use self::plan::{Plan, Planner};
 use super::Unit;
 use super::report::Route;
-use crate::analysis::access::Access;
+use crate::analysis::access::{Access, RARE};
 use crate::analysis::effects::{Effects, is_doomed};
 use crate::analysis::loops::Loops;
 use crate::analysis::regions;
@@ -111,7 +111,7 @@ fn rewrite<'c>(
             }
             Err(obstacle) => {
                 let own = loops[id].instructions().filter(|at| loops.around(at.parent()) == Some(id));
-                for access in own.filter_map(Access::wide) {
+                for access in own.filter(|&at| effects.is_wide(at)).filter_map(Access::wide) {
                     unit.report.fate(access).goes(Route::Alone(explain::obstacle(obstacle, access)));
                 }
                 pending.extend(loops[id].children.iter().rev());
@@ -139,6 +139,7 @@ fn rewrite<'c>(
     let frames: Vec<_> = plans.iter().map(|plan| Frame::new(unit, plan)).collect();
     let aheads: Vec<_> = plans.iter().map(|plan| ahead::build_all(unit, &loops, plan)).collect();
     for ((plan, frame), aheads) in plans.iter().zip(&frames).zip(aheads) {
+        plan.rare.iter().for_each(|access| access.mark(RARE));
         frame.enclose(unit, plan);
         plan.strips.iter().for_each(|strip| strips::apply(unit, frame, strip));
         frame.interrupt(unit, plan);

@@ -38,6 +38,8 @@ pub struct Plan<'l, 'c> {
     /// Relaxed atomics on which the loop may wait while it has writes in its buffers.
     pub waits: Vec<Value<'c>>,
     pub calls: Vec<Value<'c>>,
+    /// Accesses that nearly always run in a strip.
+    pub rare: Vec<Value<'c>>,
 }
 
 pub struct Slot<'c> {
@@ -78,14 +80,16 @@ impl<'l, 'm, 'c> Planner<'l, 'm, 'c> {
     pub fn plan(&mut self, id: LoopId, pauses: Vec<Value<'c>>) -> Option<Plan<'l, 'c>> {
         let (body, caches) = (&self.loops[id], self.options.runs(Optimisation::Cache));
         let mut transfers = Transfer::all_in(body.blocks.iter().copied());
-        transfers.retain(|transfer| !pauses.contains(&transfer.first().instruction));
+        let nest = Nest::new(body, &transfers);
+        transfers.retain(|transfer| self.effects.is_wide(transfer.first().instruction) && !pauses.contains(&transfer.first().instruction));
         let is_small = transfers.len() <= MOST_SLOTS;
         let mut plan = Plan {
             body,
-            nest: Nest::new(body, &transfers),
+            nest,
             slots: Vec::new(),
             strips: Vec::new(),
             routes: Vec::new(),
+            rare: Vec::new(),
             flags: if caches { region::Plan::CACHES } else { 0 },
             waits: body.instructions().filter(|&at| may_wait(self.effects, at)).collect(),
             calls: body.instructions().filter(|&at| at.is_call() && Access::of(at).is_none()).collect(),
@@ -124,6 +128,13 @@ impl<'l, 'm, 'c> Planner<'l, 'm, 'c> {
         }
         let base = alias::base(transfer.start(), body);
         let has_lane = plan.strips.iter().any(|strip| strip.body.defines(access.instruction));
+        let is_steady = |strip: &Strip<'l, 'c>| strip.body.defines(access.instruction) && strip.is_steady;
+        let is_regular = is_regular(self.loops, &mut self.sums, body, transfer.start());
+        if is_regular && plan.strips.iter().any(is_steady) {
+            plan.rare.push(access.instruction);
+            plan.add(transfer, Role::Other, base, access.writes(), None);
+            return Route::Bulk;
+        }
         let fits = transfer.size(self.module) <= MOST_SLOT_BYTES
             && transfer.size(self.module) > 0
             && refusal(self.module, access).is_none();
@@ -131,7 +142,6 @@ impl<'l, 'm, 'c> Planner<'l, 'm, 'c> {
         let may_queue =
             may_batch && plan.slots.iter().filter(|slot| slot.slice.is_some()).count() < MOST_QUEUES;
         let is_wait = plan.waits.contains(&access.instruction);
-        let is_regular = is_regular(self.loops, &mut self.sums, body, transfer.start());
         let slice = match access.kind {
             Kind::Load if may_queue && (!is_regular || is_wait && body.defines(transfer.start())) => {
                 Some(plan.nest.slice(transfer))

@@ -45,6 +45,8 @@ pub struct Strip<'l, 'c> {
     pub body: &'l Loop<'c>,
     tests: Vec<Test<'c>>,
     pub lanes: Vec<Lane<'c>>,
+    /// Whether each access is made in every iteration, so that only borders and wrapping need the slow loop.
+    pub is_steady: bool,
 }
 
 pub struct Lane<'c> {
@@ -86,12 +88,13 @@ pub fn plan<'l, 'c>(
     let mut by_base = IndexMap::<Sum, Vec<(Access, i64, i64)>>::new();
     for at in body.instructions() {
         match Access::wide(at) {
-            Some(access) if access.is_simple() => {
+            Some(access) if access.is_simple() && effects.is_wide(at) => {
                 let (base, offset) = sums.address(access.pointer()).split_constant();
                 let size = access.size(module).filter(|size| (1..=MOST_LANE_BYTES as u64).contains(size))?;
                 let offset = Some(offset).filter(|offset| offset.unsigned_abs() < 1 << 48)?;
                 by_base.entry(base).or_default().push((access, offset, offset + size as i64));
             }
+            Some(_) => return None,
             _ if effects.is_wide(at) || effects.synchronises(at) || !falls_through(at) => return None,
             _ => {}
         }
@@ -114,7 +117,9 @@ pub fn plan<'l, 'c>(
             rest = others;
         }
     }
-    (lanes.len() <= MOST_LANES).then_some(Strip { body, tests, lanes })
+    let mut members = lanes.iter().flat_map(|lane| &lane.members);
+    let is_steady = members.all(|(access, _)| loops.runs_every_iteration(access.instruction.parent(), body));
+    (lanes.len() <= MOST_LANES).then_some(Strip { body, tests, lanes, is_steady })
 }
 
 /// `members` are sorted, each with where it begins and ends.
