@@ -30,6 +30,9 @@ use Work::{Llvm, Ours};
 /// Drops the pointers that are no longer passed, and takes the callers' new loads and calls out of loops.
 const AFTER_PROMOTION: &str = "deadargelim,cgscc(function-attrs),function(early-cse<memssa>,loop-mssa(licm))";
 
+/// Merges the loads that have met before a loop, and takes out what depends only on them.
+const AFTER_BASES: &str = "function(early-cse<memssa>,loop-mssa(licm),loop(indvars))";
+
 /// The form that the loop passes need.
 const CANONICAL_LOOPS: &str = "function(loop-simplify,lcssa)";
 
@@ -46,6 +49,10 @@ const STAGES: &[(&str, When, Work)] = &[
     ("hoist",      With(Optimisation::Promote),     Llvm(AFTER_PROMOTION)),
     ("indvars",    Optimising,                      Llvm("function(loop(indvars),simplifycfg<no-speculate-blocks>)")),
     ("loops",      Optimising,                      Llvm(CANONICAL_LOOPS)),
+    ("guard",      With(Optimisation::Version),     Ours(passes::bases::guard)),
+    ("loops",      With(Optimisation::Version),     Llvm(CANONICAL_LOOPS)),
+    ("bases",      With(Optimisation::Version),     Ours(passes::bases::run)),
+    ("loops",      With(Optimisation::Version),     Llvm(AFTER_BASES)),
     ("check",      Checking,                        Ours(passes::check::run)),
     // Each round reaches one level further into arrays of pointers.
     ("version",    With(Optimisation::Version),     Ours(passes::version::run)),

@@ -97,3 +97,11 @@ pub fn types_differ<'c>(a: Value<'c>, b: Value<'c>) -> bool {
     let (a, b) = (lineage(a), lineage(b));
     !a.is_empty() && a.last() == b.last() && !a.contains(&b[0]) && !b.contains(&a[0])
 }
+
+/// The struct type of which an access is to a member, and that member's offset, as clang recorded them.
+pub fn member_of(access: Value<'_>) -> Option<(Value<'_>, i64)> {
+    let [Some(record), Some(scalar), Some(offset), ..] = access.metadata("tbaa")?.node_operands()[..] else {
+        return None;
+    };
+    (record != scalar).then_some((record, offset.as_signed()?))
+}

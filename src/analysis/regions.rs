@@ -25,12 +25,19 @@ pub fn may_wait<'c>(effects: &Effects<'c>, instruction: Value<'c>) -> bool {
 ///
 /// Each must be in a branch of an innermost loop over wide data, like a progress report or the growth of a
 /// list. Any other, such as a barrier between phases, leaves the loops within to be regions.
-pub fn pauses<'c>(loops: &Loops<'c>, effects: &Effects<'c>, id: LoopId) -> Result<Vec<Value<'c>>, Obstacle<'c>> {
-    let has_work = |id: LoopId| loops[id].instructions().any(|at| effects.is_wide(at) && !effects.synchronises(at));
+pub fn pauses<'c>(
+    loops: &Loops<'c>,
+    effects: &Effects<'c>,
+    id: LoopId,
+) -> Result<Vec<Value<'c>>, Obstacle<'c>> {
+    let has_work =
+        |id: LoopId| loops[id].instructions().any(|at| effects.is_wide(at) && !effects.synchronises(at));
     let mut pauses = Vec::new();
     for at in loops[id].instructions().filter(|&at| effects.synchronises(at) && !may_wait(effects, at)) {
-        let inner = |&outer: &LoopId| loops[outer].children.iter().copied().find(|&child| loops[child].defines(at));
-        let busy = std::iter::successors(Some(id), inner).take_while(|&id| has_work(id)).last().map(|id| &loops[id]);
+        let inner =
+            |&outer: &LoopId| loops[outer].children.iter().copied().find(|&child| loops[child].defines(at));
+        let busy =
+            std::iter::successors(Some(id), inner).take_while(|&id| has_work(id)).last().map(|id| &loops[id]);
         let is_rare = busy.is_some_and(|busy| {
             !loops.runs_every_iteration(at.parent(), busy) && !busy.children.iter().copied().any(has_work)
         });

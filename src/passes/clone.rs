@@ -50,6 +50,23 @@ impl<'c> LoopCopy<'c> {
         copy
     }
 
+    /// Makes a copy that runs in place of a simple loop unless `condition`, which is built before it, holds.
+    pub fn unless(
+        module: &Module<'c>,
+        original: &Loop<'c>,
+        condition: impl FnOnce(&Builder<'_, 'c>) -> Value<'c>,
+    ) -> Self {
+        let preheader = original.preheader().expect("the loop is simple");
+        let build = Builder::cut_before(module, preheader.terminator());
+        let (holds, otherwise) = (condition(&build), preheader.new_before());
+        let copy = Self::new(module, original, otherwise);
+        copy.join_exits(original, |from| copy.block(from));
+        build.branch(holds, preheader, otherwise);
+        build.enter(otherwise);
+        build.jump(copy.body.header());
+        copy
+    }
+
     /// The copy of a value in the loop; any other value itself.
     pub fn value(&self, original: Value<'c>) -> Value<'c> {
         self.values.get(&original).copied().unwrap_or(original)

@@ -29,7 +29,11 @@ pub fn run(unit: &mut Unit<'_, '_>) {
         for transfer in &transfers {
             match refusal(unit.module, transfer.first()) {
                 Some(message) => unit.report.error(transfer.first().instruction, message),
-                None => apply(unit, transfer, transfers.len() <= MOST_INLINE_CHECKS && !transfer.first().instruction.is_marked(RARE)),
+                None => apply(
+                    unit,
+                    transfer,
+                    transfers.len() <= MOST_INLINE_CHECKS && !transfer.first().instruction.is_marked(RARE),
+                ),
             }
         }
     }

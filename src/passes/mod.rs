@@ -2,6 +2,7 @@
 
 pub mod aggregate;
 pub mod attributes;
+pub mod bases;
 pub mod casts;
 pub mod check;
 pub mod expand;

@@ -2,7 +2,7 @@
 
 use std::mem::offset_of;
 
-use pgas_abi::{Entry, Kind, Mapping, OFFSET_BITS, Technique};
+use pgas_abi::{Entry, Flag, Kind, Mapping, OFFSET_BITS, Technique};
 use rustc_hash::FxHashMap;
 
 use super::report::{Report, locate};
@@ -92,7 +92,8 @@ impl<'m, 'c> Unit<'m, 'c> {
 
     /// A hidden variable of the runtime, which is set before the program's code runs.
     pub fn runtime_variable(&self, name: &str, ty: Type<'c>) -> Value<'c> {
-        let variable = self.module.variable(name).unwrap_or_else(|| self.module.add_variable(name.as_bytes(), ty));
+        let variable =
+            self.module.variable(name).unwrap_or_else(|| self.module.add_variable(name.as_bytes(), ty));
         variable.hide();
         variable
     }
@@ -111,12 +112,15 @@ impl<'m, 'c> Unit<'m, 'c> {
         build.element(self.module.int(8).array(size_of::<Mapping>() as u64), table, segment)
     }
 
-    /// Whether the job has several nodes.
-    pub fn is_networked(&self, build: &Builder<'_, 'c>) -> Value<'c> {
-        let mapping = self.mapping(build, build.word(pgas_abi::wide(pgas_abi::region::NETWORKED_SEGMENT, 0)));
-        let flag = build.load_word(mapping, offset_of!(Mapping, delta));
-        flag.mark("invariant.load");
-        build.is_not_zero(flag)
+    pub fn is_set(&self, build: &Builder<'_, 'c>, flag: Flag) -> Value<'c> {
+        let table = self.load_runtime_variable(build, pgas_abi::table_symbol!(), self.module.plain_pointer());
+        let byte = build.load(self.module.int(8), build.offset(table, flag as i64));
+        match flag {
+            Flag::Networked => byte.mark("invariant.load"),
+            // LLVM has been told that a cast writes nothing.
+            Flag::HasCast => byte.set_volatile(true),
+        }
+        build.is_not_zero(byte)
     }
 
     /// The constant [`pgas_abi::Site`] for an instruction. `techniques` is a set of [`Technique`] bits.

@@ -68,8 +68,11 @@ fn bases_of<'c>(pointer: Value<'c>, body: &Loop<'c>) -> Option<Vec<Value<'c>>> {
 }
 
 fn plan<'l, 'c>(effects: &Effects<'c>, body: &'l Loop<'c>) -> Option<Plan<'l, 'c>> {
-    let is_covered = |access: Access<'c>| access.pointers().all(|pointer| !pointer.is_wide() || bases_of(pointer, body).is_some());
-    let others = body.instructions().filter(|&at| effects.is_wide(at) && !Access::of(at).is_some_and(is_covered));
+    let is_covered = |access: Access<'c>| {
+        access.pointers().all(|pointer| !pointer.is_wide() || bases_of(pointer, body).is_some())
+    };
+    let others =
+        body.instructions().filter(|&at| effects.is_wide(at) && !Access::of(at).is_some_and(is_covered));
     let mut plan = Plan { body, bases: IndexSet::new(), accesses: Vec::new(), others: others.collect() };
     for access in
         body.instructions().filter_map(Access::wide).filter(|access| !access.instruction.is_marked(CHECKED))
@@ -82,32 +85,30 @@ fn plan<'l, 'c>(effects: &Effects<'c>, body: &'l Loop<'c>) -> Option<Plan<'l, 'c
     (!plan.accesses.is_empty() && body.is_simple()).then_some(plan)
 }
 
-fn apply<'c>(unit: &mut Unit<'_, 'c>, plan: &Plan<'_, 'c>) {
-    let body = plan.body;
-    let preheader = body.preheader().expect("the loop is simple");
-    let build = Builder::cut_before(unit.module, preheader.terminator());
-    let mut plain = PlainPointers { body, before: &build, made: FxHashMap::default() };
-    let is_whole = |&base: &Value<'c>| {
-        // The loop may never use the base, which may then be anything.
-        let address = build.address(build.freeze(base));
-        let mapping = unit.mapping(&build, address);
-        let window = Window::load(&build, mapping);
-        plain.made.insert(base, window.translate(&build, address));
-        let offset = build.sub(address, window.begin);
-        let is_mapped = build.compare(Predicate::ULE, offset, build.sub(window.end, window.begin));
-        let needed = build.select(
-            is_mapped,
-            build.word(Reach::IfBaseIsMapped as u64),
-            build.word(Reach::Whole as u64),
-        );
-        build.compare(Predicate::UGE, build.load_word(mapping, offset_of!(Mapping, reach)), needed)
-    };
-    let one_node = (!plan.others.is_empty()).then(|| build.not(unit.is_networked(&build)));
-    let all_whole = build.all(plan.bases.iter().map(is_whole).chain(one_node));
+/// Whether everything that is derived from the base is on this node, and the base's plain address if so.
+fn check<'c>(unit: &Unit<'_, 'c>, build: &Builder<'_, 'c>, base: Value<'c>) -> (Value<'c>, Value<'c>) {
+    // The loop may never use the base, which may then be anything.
+    let address = build.address(build.freeze(base));
+    let mapping = unit.mapping(build, address);
+    let window = Window::load(build, mapping);
+    let offset = build.sub(address, window.begin);
+    let is_mapped = build.compare(Predicate::ULE, offset, build.sub(window.end, window.begin));
+    let needed =
+        build.select(is_mapped, build.word(Reach::IfBaseIsMapped as u64), build.word(Reach::Whole as u64));
+    let reach = build.load_word(mapping, offset_of!(Mapping, reach));
+    (build.compare(Predicate::UGE, reach, needed), window.translate(build, address))
+}
 
-    let otherwise = preheader.new_before();
-    let wide = LoopCopy::new(unit.module, body, otherwise);
-    wide.join_exits(body, |from| wide.block(from));
+fn apply<'c>(unit: &mut Unit<'_, 'c>, plan: &Plan<'_, 'c>) {
+    let (body, mut made) = (plan.body, FxHashMap::default());
+    let wide = LoopCopy::unless(unit.module, body, |build| {
+        let (whole, plain): (Vec<_>, Vec<_>) =
+            plan.bases.iter().map(|&base| check(unit, build, base)).unzip();
+        made.extend(plan.bases.iter().copied().zip(plain));
+        let one_node =
+            (!plan.others.is_empty()).then(|| build.not(unit.is_set(build, pgas_abi::Flag::Networked)));
+        build.all(whole.into_iter().chain(one_node))
+    });
     for access in wide.body.instructions().filter(|&at| Access::wide(at).is_some()) {
         access.mark(CHECKED);
         // On one node the check fails only for a base that is null or invalid, and so is not used.
@@ -116,11 +117,9 @@ fn apply<'c>(unit: &mut Unit<'_, 'c>, plan: &Plan<'_, 'c>) {
         }
     }
     plan.others.iter().for_each(|other| other.mark(ONE_NODE));
-    build.branch(all_whole, preheader, otherwise);
-    build.enter(otherwise);
-    build.jump(wide.body.header());
 
-    build.go_before(preheader.terminator());
+    let build = Builder::before(unit.module, body.preheader().expect("the loop is simple").terminator());
+    let mut plain = PlainPointers { body, before: &build, made };
     for &access in &plan.accesses {
         unit.report.fate(access).versioned = true;
         let choose = |pointer| if bases_of(pointer, body).is_some() { plain.of(pointer) } else { pointer };

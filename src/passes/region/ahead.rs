@@ -104,7 +104,12 @@ fn build<'c>(
         readable: plain_loads.map(|load| (load, range([0, 0]))).collect(),
         written: slice.hazards.iter().map(|(_, store)| (store.instruction, range([u64::MAX, 0]))).collect(),
         cells: slice.cells.iter().map(|&(address, load)| (address, variable(load.ty().zero()))).collect(),
-        transfers: plan.nest.transfers.iter().map(|transfer| (transfer.first().instruction, transfer)).collect(),
+        transfers: plan
+            .nest
+            .transfers
+            .iter()
+            .map(|transfer| (transfer.first().instruction, transfer))
+            .collect(),
         blocks: FxHashMap::default(),
         pending: Vec::new(),
         build: &build,

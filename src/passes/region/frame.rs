@@ -130,7 +130,7 @@ impl<'c> Frame<'c> {
         if always {
             body(&Builder::before(unit.module, at));
         } else {
-            guarded(unit, at, |build| unit.is_networked(build), body);
+            guarded(unit, at, |build| unit.is_set(build, pgas_abi::Flag::Networked), body);
         }
     }
 

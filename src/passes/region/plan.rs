@@ -81,7 +81,10 @@ impl<'l, 'm, 'c> Planner<'l, 'm, 'c> {
         let (body, caches) = (&self.loops[id], self.options.runs(Optimisation::Cache));
         let mut transfers = Transfer::all_in(body.blocks.iter().copied());
         let nest = Nest::new(body, &transfers);
-        transfers.retain(|transfer| self.effects.is_wide(transfer.first().instruction) && !pauses.contains(&transfer.first().instruction));
+        transfers.retain(|transfer| {
+            self.effects.is_wide(transfer.first().instruction)
+                && !pauses.contains(&transfer.first().instruction)
+        });
         let is_small = transfers.len() <= MOST_SLOTS;
         let mut plan = Plan {
             body,

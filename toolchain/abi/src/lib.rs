@@ -41,6 +41,17 @@ macro_rules! table_symbol {
     };
 }
 
+/// A byte in the table that is 0 or 1, named by its offset. These are in the last segment's `delta`, since
+/// that segment maps nothing.
+#[repr(usize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flag {
+    /// The job has several nodes.
+    Networked = (SEGMENTS - 1) * size_of::<Mapping>() + core::mem::offset_of!(Mapping, delta),
+    /// This locale has cast between wide and plain pointers, so one of each kind may lead to the same byte.
+    HasCast,
+}
+
 /// The bytes of one segment that this process reaches with plain loads and stores. All zero if none.
 ///
 /// The last segment is never used, so that `pointer + size` does not wrap for any mapped pointer.

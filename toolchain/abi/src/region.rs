@@ -3,10 +3,7 @@
 //! A region is a loop between two synchronisation points. Its frame has a slot for each wide access, which
 //! inline code reads to find the access's bytes, and which the runtime changes when that code misses.
 
-use crate::{SEGMENTS, Site, Wide};
-
-/// The last segment maps nothing. The `delta` of its mapping is 1 if the job has several nodes, else 0.
-pub const NETWORKED_SEGMENT: usize = SEGMENTS - 1;
+use crate::{Site, Wide};
 
 /// The largest access that a queue or a log takes.
 pub const MOST_SLOT_BYTES: u64 = 256;

@@ -102,6 +102,7 @@ pub extern "C" fn locale_of_at(pointer: Wide, site: Site) -> c_int {
 }
 
 pub extern "C" fn local(pointer: Wide) -> *mut u8 {
+    segment::set(pgas_abi::Flag::HasCast);
     segment::find(pointer).and_then(segment::Segment::array).inspect(|array| array.expose());
     let run = segment::find(pointer).and_then(|segment| segment.mapped_run_at(pointer));
     run.map_or(ptr::null_mut(), |run| pointer.wrapping_add(run.delta) as *mut u8)

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::{PoisonError, RwLock};
 
-use pgas_abi::{Wide, offset_of, segment_of};
+use pgas_abi::{Flag, Wide, offset_of, segment_of};
 
 use crate::fault::Fault;
 use crate::{Site, heap, job, segment};
@@ -50,11 +50,15 @@ pub fn to_wide(address: usize) -> Wide {
         }
         Some(segment::find(area.start)?.array()?.pointer_to(address))
     };
-    let private = || segment::on_locale(job::here(), offset_of(address as u64) as usize);
+    let private = || {
+        segment::set(Flag::HasCast);
+        segment::on_locale(job::here(), offset_of(address as u64) as usize)
+    };
     heap::pointer_to(address).or_else(in_area).unwrap_or_else(private)
 }
 
 pub fn to_plain(pointer: Wide, site: Site) -> usize {
+    segment::set(Flag::HasCast);
     if pointer == 0 || segment_of(pointer) == 1 + job::here() {
         return offset_of(pointer) as usize;
     }

@@ -10,7 +10,7 @@ use std::sync::Mutex;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr};
 
-use pgas_abi::{Mapping, OFFSET_BITS, Reach, SEGMENTS, Wide, segment_of, wide};
+use pgas_abi::{Flag, Mapping, OFFSET_BITS, Reach, SEGMENTS, Wide, segment_of, wide};
 
 use crate::array::Array;
 use crate::fault::{BadPointer, Fault};
@@ -206,10 +206,14 @@ pub fn on_locale(locale: usize, address: usize) -> Wide {
     wide(1 + locale, address as u64)
 }
 
-/// Tells compiled code that the job has several nodes.
-pub(crate) fn mark_networked() {
-    // SAFETY: see `Table`; the program has not started.
-    unsafe { (*TABLE.0.get())[pgas_abi::region::NETWORKED_SEGMENT].delta = 1 };
+/// Sets a flag that compiled code reads.
+#[inline]
+pub(crate) fn set(flag: Flag) {
+    // SAFETY: the byte is in the table, and is only ever set.
+    let byte = unsafe { AtomicBool::from_ptr(TABLE.0.get().cast::<bool>().add(flag as usize)) };
+    if !byte.load(Relaxed) {
+        byte.store(true, Relaxed);
+    }
 }
 
 /// `addresses` are those of the locale's heap in its own process.

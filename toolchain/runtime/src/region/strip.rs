@@ -7,7 +7,7 @@ use super::arena::Id;
 use super::cache::Block;
 use super::frame::{Frame, Slot};
 use super::owners;
-use super::predict::Want;
+use super::predict::{NEAR, Want};
 use super::shape::{Shape, elements_within};
 use super::state::State;
 
@@ -166,7 +166,8 @@ impl State {
     /// Whether a short row is cached, or follows the last one, as the rows of a sparse matrix do.
     fn continues_a_row(&mut self, at: Wide, want: &Want) -> bool {
         let end = at.wrapping_add_signed(want.stride.wrapping_mul(want.count as i64));
-        let follows = std::mem::replace(self.row_ends.entry(want.site).or_default(), end) == at;
+        let follows =
+            std::mem::replace(self.row_ends.entry(want.site).or_default(), end).abs_diff(at) <= NEAR;
         follows || self.cache.find(at, want.bytes, want.pitch()).is_some()
     }
 

@@ -26,7 +26,7 @@ pub fn start() {
     let own_heap = or_fail(heap::start(heap_size), "map the heaps");
     if let Some(backend) = job.mpi.filter(|_| job::is_networked()) {
         net::start(backend);
-        segment::mark_networked();
+        segment::set(pgas_abi::Flag::Networked);
     }
     if job.locales > 1 {
         share_streams();
