@@ -52,8 +52,8 @@ fn memory_needs_no_room_in_dev_shm_and_respects_ulimit() {
         let small = r#"mount -t tmpfs -o size=64m none /dev/shm; exec "$@""#;
         says_ok(&within("-rm", small, &program.command(shape, &["fill", "300"])), shape.locales());
     }
-    for shape in [Shape::Machine(1), Shape::Machine(2)] {
-        let limited = r#"ulimit -v 2000000; exec "$@""#;
-        says_ok(&within("-r", limited, &program.command(shape, &["limited"])), shape.locales());
+    for (shape, limit) in [(Shape::Machine(1), "-v"), (Shape::Machine(2), "-v"), (Shape::Machine(1), "-d")] {
+        let limited = format!(r#"ulimit {limit} 2000000; exec "$@""#);
+        says_ok(&within("-r", &limited, &program.command(shape, &["limited"])), shape.locales());
     }
 }

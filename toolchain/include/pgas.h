@@ -77,12 +77,15 @@ void *pgas_local(const volatile void pgas_global *pointer) __attribute__((__noth
  * Runs the body, in order, for each i from begin up to end for which this locale owns the address. It is no
  * barrier, and `break` ends only this locale's loop. i is a size_t if a bound is, else a ptrdiff_t. The address
  * must have no side effects, and the loop must not change what it is computed from. */
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wvariadic-macros"
 #define pgas_forall(i, begin, end, ...)                                                                         \
     for (__typeof__((begin) + (end) + (ptrdiff_t)0) pgas_next_##i = (__typeof__(pgas_next_##i))(begin),         \
          pgas_end_##i = (__typeof__(pgas_next_##i))(end), pgas_first_##i = 0, pgas_in_body_##i = 0;             \
          !pgas_in_body_##i && pgas_next_##i < pgas_end_##i &&                                                   \
          PGAS_FIND_RUN_(i, pgas_first_##i, pgas_next_##i, pgas_end_##i, (__VA_ARGS__));)                        \
         for (__typeof__(pgas_next_##i) i = pgas_first_##i; (pgas_in_body_##i = i < pgas_next_##i); i++)
+#pragma GCC diagnostic pop
 
 /* ---- Copies that run while the program computes. Leave both ends alone until the copy is done. ---- */
 

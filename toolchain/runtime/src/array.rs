@@ -113,7 +113,8 @@ impl Array {
         if stored as u64 > memory::WINDOW / 2 {
             return None;
         }
-        let unit = if stored >= HUGE_PAGE { HUGE_PAGE } else { PAGE };
+        // Static variables may ask for any alignment.
+        let unit = if stored >= HUGE_PAGE || is_statics { HUGE_PAGE } else { PAGE };
         let stagger = if unit == HUGE_PAGE && !is_statics { segment % STAGGERS * STAGGER } else { 0 };
         let before = places.start.min(GUARD) as usize + PAGE;
         let after = (distribution.bytes - places.end).min(GUARD) as usize + PAGE;

@@ -74,6 +74,8 @@ fn stop(status: u8, cause: Option<&dyn Display>) -> ! {
     let cause = cause.filter(|_| first);
     cause.inspect(|cause| say(cause));
     if let Some((_, backend)) = mpi {
+        // MPICH's launcher drops what it has not read when a process aborts.
+        os::wait_until_output_is_read(FLUSH_TIME);
         // SAFETY: both may be called from any thread.
         unsafe {
             (backend.muster)(FLUSH_TIME.as_secs_f64());

@@ -15,7 +15,6 @@ use pgas_abi::{Mapping, NOTE_HEADER, Relocation, Wide, statics_delta_symbol, tab
 use crate::collective::{self, Call};
 use crate::exports::{FINGERPRINT, FUNCTIONS, Functions};
 use crate::layout::{Distribution, Layout};
-use crate::os::PAGE;
 use crate::{array, cast, ending, job, segment, start};
 
 /// The assembly below lays this out. The first two fields are the same in every version.
@@ -140,15 +139,12 @@ impl Image {
         if images.is_empty() {
             return None;
         }
-        // Starting as far into a page as the section does keeps every variable's alignment.
-        let padding = (images.start % PAGE) as u64;
-        let bytes = padding + images.len() as u64;
+        let bytes = images.len() as u64;
         let distribution =
             Distribution { layout: Layout::Blocks { each: bytes }, bytes, locales: job::locales() };
-        let Some(segment) = array::allocate(LOADING.with([bytes, 0]), Some(distribution), true) else {
+        let Some(start) = array::allocate(LOADING.with([bytes, 0]), Some(distribution), true) else {
             ending::fail(format_args!("no memory for {bytes} bytes of static pgas_global variables"))
         };
-        let start = segment + padding;
         // SAFETY: as above.
         unsafe { *self.statics_delta = start.wrapping_sub(images.start as u64) };
         cast::add_images(images.clone(), start);

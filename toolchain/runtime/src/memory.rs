@@ -67,11 +67,9 @@ impl Reservation {
         if pages.is_empty() {
             return Ok(());
         }
-        let (flags, descriptor, offset) = match FILE.get() {
-            Some(file) => (libc::MAP_SHARED, file.as_raw_fd(), segment as u64 * WINDOW + offset),
-            None => (libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE, -1, 0),
-        };
-        let (access, flags) = (libc::PROT_READ | libc::PROT_WRITE, flags | libc::MAP_FIXED);
+        let Some(file) = FILE.get() else { return commit(pages) };
+        let (descriptor, offset) = (file.as_raw_fd(), segment as u64 * WINDOW + offset);
+        let (access, flags) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_SHARED | libc::MAP_FIXED);
         // SAFETY: the pages belong to this reservation.
         mapped(unsafe {
             libc::mmap(pages.start as _, pages.len(), access, flags, descriptor, offset as i64)
@@ -93,13 +91,33 @@ fn mapped(result: *mut libc::c_void) -> io::Result<usize> {
 
 /// Maps the start of a segment's window for good, on a huge page's boundary and between guard pages.
 pub fn map_for_good(segment: usize, bytes: usize) -> io::Result<usize> {
+    let start = reserve_for_good(segment, bytes)?;
+    commit(start..start + bytes).map(|()| start)
+}
+
+/// The same, but each part needs a `commit` before it is used.
+pub fn reserve_for_good(segment: usize, bytes: usize) -> io::Result<usize> {
     let reservation = Reservation::new(bytes + 2 * HUGE_PAGE)?;
     let start = (reservation.0.start + 1).next_multiple_of(HUGE_PAGE);
-    reservation.back(start..start + bytes, segment, 0)?;
+    if is_shared() {
+        reservation.back(start..start + bytes, segment, 0)?;
+    }
     std::mem::forget(reservation);
     // A core dump would fill every hole.
     advise(start..start + bytes, libc::MADV_DONTDUMP);
     Ok(start)
+}
+
+/// Makes pages usable. Private ones count against `ulimit -d` and strict overcommit from then on.
+pub fn commit(pages: Range<usize>) -> io::Result<()> {
+    // SAFETY: allowing more access disturbs nothing.
+    if is_shared()
+        || unsafe { libc::mprotect(pages.start as _, pages.len(), libc::PROT_READ | libc::PROT_WRITE) } == 0
+    {
+        Ok(())
+    } else {
+        Err(io::Error::last_os_error())
+    }
 }
 
 /// Only for advice that leaves the contents alone.

@@ -3,7 +3,7 @@
 use std::ffi::c_int;
 use std::sync::atomic::AtomicU32;
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{mem, ptr, thread};
 
 use crate::ending;
@@ -108,6 +108,24 @@ pub fn exit_now(status: c_int) -> ! {
 pub fn write_error(text: &str) {
     // SAFETY: the text is valid for the call.
     unsafe { libc::write(libc::STDERR_FILENO, text.as_ptr().cast(), text.len()) };
+}
+
+/// Waits for the readers of standard output and error, where those are pipes.
+pub fn wait_until_output_is_read(limit: Duration) {
+    let is_unread = |descriptor| {
+        // SAFETY: zeros are a valid `stat`, and both places are valid for the calls.
+        unsafe {
+            let (mut status, mut unread): (libc::stat, c_int) = (mem::zeroed(), 0);
+            libc::fstat(descriptor, &mut status);
+            status.st_mode & libc::S_IFMT == libc::S_IFIFO
+                && libc::ioctl(descriptor, libc::FIONREAD, &mut unread) == 0
+                && unread > 0
+        }
+    };
+    let started = Instant::now();
+    while [libc::STDOUT_FILENO, libc::STDERR_FILENO].into_iter().any(is_unread) && started.elapsed() < limit {
+        thread::sleep(Duration::from_millis(1));
+    }
 }
 
 /// The soft limit on a resource.

@@ -9,6 +9,9 @@ use super::Verdict;
 use crate::net::{self, Kind};
 use crate::{Site, job, os};
 
+/// Every MPI sends this much without waiting for the receiver.
+const SENT_AT_ONCE: usize = 1 << 10;
+
 /// Steps that have arrived, each with its round and distance. A fast peer can be a round ahead.
 static MAIL: Mutex<Vec<([u64; 2], Vec<u8>)>> = Mutex::new(Vec::new());
 
@@ -74,6 +77,9 @@ pub(super) fn exchange(round: u32, verdict: &mut Verdict, data: &mut Vec<u8>) {
         verdict.merge(&theirs);
         known.extend_from_slice(more);
         net::recycle(letter);
+    }
+    if known.len() > SENT_AT_ONCE {
+        net::finish_sending();
     }
     data.clear();
     if verdict.agrees() {

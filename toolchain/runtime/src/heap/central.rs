@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::ptr;
 
 use super::class::{self, CLASSES, SLAB, Trailer};
+use super::out_of_line;
 use super::spans::Spans;
 use super::view::{Page, View};
 use crate::memory;
@@ -95,19 +96,20 @@ impl Central {
     }
 
     /// Takes back an object that has been retired.
+    #[inline(always)]
     pub fn reclaim(&mut self, offset: usize) {
         match self.view.page(offset) {
             Page::Slab { class, start } => {
                 let (trailer, object) = (self.trailer(start), self.view.address(offset));
                 if trailer.out == class::ALL[class].count {
-                    self.open[class].insert(start);
+                    out_of_line(|| self.open[class].insert(start));
                 }
                 // SAFETY: the object is retired, and at least a word long.
                 unsafe { (object as *mut usize).write(trailer.free) };
                 (trailer.free, trailer.out) = (object, trailer.out - 1);
                 // The last slab stays, or a loop that makes and frees a few objects would remake it each time.
                 if trailer.out == 0 && self.open[class].len() > 1 {
-                    self.open[class].remove(&start);
+                    out_of_line(|| self.open[class].remove(&start));
                     self.give_pages(start..start + SLAB);
                 }
             }
@@ -162,14 +164,21 @@ impl Central {
             self.unchecked = 0;
         }
         let start = self.free.take(bytes)?;
-        self.kept = self.kept.saturating_sub(bytes);
         if start + bytes > self.reached {
-            self.reached = (start + bytes).next_multiple_of(HUGE_PAGE).min(self.view.bytes);
-            memory::advise(self.view.address(0)..self.view.address(self.reached), libc::MADV_DODUMP);
+            let reached = (start + bytes).next_multiple_of(HUGE_PAGE).min(self.view.bytes);
+            let fresh = self.view.address(self.reached)..self.view.address(reached);
+            if memory::commit(fresh.clone()).is_err() {
+                self.free.give(start..start + bytes);
+                return None;
+            }
+            memory::advise(fresh, libc::MADV_DODUMP);
+            self.reached = reached;
         }
+        self.kept = self.kept.saturating_sub(bytes);
         Some(start..start + bytes)
     }
 
+    #[inline(never)]
     fn give_pages(&mut self, pages: Range<usize>) {
         self.view.set_pages(pages.clone(), Page::Free);
         if pages.len() >= RELEASED_AT_ONCE {

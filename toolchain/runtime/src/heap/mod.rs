@@ -59,8 +59,9 @@ pub fn size_for(mates: usize) -> usize {
 /// Maps the node's heaps, and gives the addresses of this locale's.
 pub fn start(each: usize) -> io::Result<Range<usize>> {
     let mates = &job::get().mates;
-    let start = memory::map_for_good(1, each * mates.len())?;
+    let start = memory::reserve_for_good(1, each * mates.len())?;
     let own = view_at(start, each, job::here());
+    memory::commit(own.directory())?;
     let central = Mutex::new(Central::new(own));
     HEAPS.get_or_init(|| Heaps { addresses: start..start + each * mates.len(), each, own, central });
     Ok(own.address(0)..own.address(own.bytes))
@@ -99,8 +100,8 @@ pub fn pointer_to(address: usize) -> Option<Wide> {
 /// The address of a new zeroed object.
 #[inline]
 pub fn allocate(bytes: usize) -> Option<usize> {
-    let Some(class) = class::of(bytes) else { return central().allocate(bytes) };
-    let object = with_cache(|cache| cache.take(class))?;
+    let Some(class) = class::of(bytes) else { return out_of_line(move || central().allocate(bytes)) };
+    let object = with_cache(move |cache| cache.take(class))?;
     let own = heaps().own;
     let offset = own.offset(object);
     let Page::Slab { start, .. } = own.page(offset) else { unreachable!("the cache holds objects of slabs") };
@@ -118,14 +119,14 @@ pub fn allocate(bytes: usize) -> Option<usize> {
 }
 
 /// Frees an object in any heap of this node.
-#[inline]
+#[inline(always)]
 pub fn free(pointer: Wide) -> Result<(), BadPointer> {
     let heap = segment::find(pointer).and_then(|segment| segment.heap_at(pointer));
     let (view, offset) = heap.ok_or(Fault::NotAnObject.at(pointer, 0))?;
     match view.retire(offset).map_err(|fault| fault.at(pointer, 0))? {
         _ if segment_of(pointer) != 1 + job::here() => view.give_back(offset),
-        Some(class) => with_cache(|cache| cache.give(class, view.address(offset))),
-        None => central().reclaim(offset),
+        Some(class) => with_cache(move |cache| cache.give(class, view.address(offset))),
+        None => out_of_line(move || central().reclaim(offset)),
     }
     Ok(())
 }
@@ -142,10 +143,17 @@ pub fn forget_cache() {
     let _ = CACHE.try_with(|cache| cache.0.iter().for_each(|list| list.set(List::EMPTY)));
 }
 
-#[inline]
-fn with_cache<T>(work: impl Fn(&Cache) -> T) -> T {
+#[inline(always)]
+fn with_cache<T>(work: impl FnOnce(&Cache) -> T + Copy) -> T {
     // The thread's own is gone by the time that `atexit` handlers run.
-    CACHE.try_with(&work).unwrap_or_else(|_| work(&Cache::new()))
+    CACHE.try_with(work).unwrap_or_else(|_| out_of_line(move || work(&Cache::new())))
+}
+
+/// Keeps rare work out of the paths for small objects, which then need no calls and few registers.
+#[cold]
+#[inline(never)]
+fn out_of_line<T>(work: impl FnOnce() -> T) -> T {
+    work()
 }
 
 impl Cache {
@@ -153,18 +161,18 @@ impl Cache {
         Self([const { Cell::new(List::EMPTY) }; CLASSES])
     }
 
-    #[inline]
+    #[inline(always)]
     fn take(&self, class: usize) -> Option<usize> {
         let mut list = self.0[class].get();
         if list.length == 0 {
-            list = central().take_batch(class);
+            list = out_of_line(move || central().take_batch(class));
         }
         let object = list.pop();
         self.0[class].set(list);
         object
     }
 
-    #[inline]
+    #[inline(always)]
     fn give(&self, class: usize, object: usize) {
         let mut list = self.0[class].get();
         // SAFETY: the caller has just retired the object.
@@ -175,7 +183,7 @@ impl Cache {
         }
     }
 
-    #[cold]
+    #[inline(never)]
     fn shrink(&self, class: usize, length: usize) {
         let (mut list, mut central) = (self.0[class].get(), central());
         while list.length > length

@@ -74,6 +74,11 @@ impl View {
         Self { header: addresses.start, data, bytes: addresses.end - PAGE - data }
     }
 
+    /// The addresses of the header and the directory.
+    pub fn directory(self) -> Range<usize> {
+        self.header..self.data
+    }
+
     #[inline]
     pub fn address(self, offset: usize) -> usize {
         self.data + offset
@@ -139,7 +144,7 @@ impl View {
     }
 
     /// Marks an object as freed, and gives its class if it is small.
-    #[inline]
+    #[inline(always)]
     pub fn retire(self, offset: usize) -> Result<Option<usize>, Fault> {
         match self.page(offset) {
             Page::Slab { class, start } => match self.slot(class, start, offset) {

@@ -126,8 +126,8 @@ impl Engine {
     }
 
     /// Whether a peer waits for a large transfer, which moves only while we poll.
-    pub fn is_serving(&self) -> bool {
-        !self.busy.is_empty()
+    pub fn is_awaited(&self) -> bool {
+        !self.busy.is_empty() || self.is_sending()
     }
 
     pub fn is_sending(&self) -> bool {

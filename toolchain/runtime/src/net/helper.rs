@@ -31,15 +31,11 @@ pub fn start() {
                 }
                 Activity::Idle | Activity::Waiting | Activity::Finished if has_waiter() => LONGEST_NAP,
                 Activity::Finished => SHORTEST_NAP,
-                Activity::Waiting if super::with_engine(is_moving_data) => SHORTEST_NAP,
+                Activity::Waiting if super::is_awaited() => SHORTEST_NAP,
                 Activity::Idle | Activity::Waiting => (2 * nap).min(LONGEST_NAP),
             };
         }
     });
-}
-
-fn is_moving_data(engine: &mut Option<super::Engine>) -> bool {
-    engine.as_ref().is_some_and(super::Engine::is_serving)
 }
 
 fn linger() {

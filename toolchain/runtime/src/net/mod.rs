@@ -98,6 +98,15 @@ fn with_open_engine(site: Site, work: impl FnOnce(&mut Engine)) {
     });
 }
 
+fn is_awaited() -> bool {
+    with_engine(|engine| engine.as_ref().is_some_and(Engine::is_awaited))
+}
+
+/// Waits until MPI has taken every message. A large one would otherwise crawl on at the helper thread's pace.
+pub fn finish_sending() {
+    wait_until(Site::UNKNOWN, || with_engine(|engine| !engine.as_ref().is_some_and(Engine::is_sending)));
+}
+
 /// Polls once, unless another thread has the engine.
 fn try_poll() -> Option<Activity> {
     if SENDERS.load(Relaxed) > 0 || job::is_forked() {

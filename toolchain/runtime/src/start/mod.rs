@@ -7,7 +7,7 @@ mod supervisor;
 
 use std::fs::File;
 use std::os::fd::AsRawFd;
-use std::{io, ptr, thread};
+use std::{io, thread};
 
 use settings::Mode;
 
@@ -76,7 +76,9 @@ fn share_streams() {
                 libc::dup2(nothing.as_raw_fd(), libc::STDIN_FILENO);
             }
         }
-        libc::setvbuf(os::stdout, ptr::null_mut(), libc::_IOLBF, 0);
+        // MPICH has taken the stream's own buffer away.
+        let buffer = vec![0; libc::BUFSIZ as usize].leak();
+        libc::setvbuf(os::stdout, buffer.as_mut_ptr(), libc::_IOLBF, buffer.len());
     }
 }
 
