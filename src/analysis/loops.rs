@@ -67,6 +67,14 @@ impl<'c> Loops<'c> {
         std::iter::once(id).chain(self[id].children.iter().flat_map(|&child| self.nest(child))).collect()
     }
 
+    /// The loop and those in it that hold the block, outer ones first.
+    pub fn chain(&self, id: LoopId, block: Block<'c>) -> impl Iterator<Item = LoopId> {
+        let inner = move |&outer: &LoopId| {
+            self[outer].children.iter().copied().find(|&child| self[child].contains(block))
+        };
+        std::iter::successors(Some(id), inner)
+    }
+
     /// Whether the block runs in each iteration of the loop that reaches the next.
     pub fn runs_every_iteration(&self, block: Block<'c>, body: &Loop<'c>) -> bool {
         body.latch().is_some_and(|latch| self.cfg.dominates(block, latch))

@@ -34,10 +34,7 @@ pub fn pauses<'c>(
         |id: LoopId| loops[id].instructions().any(|at| effects.is_wide(at) && !effects.synchronises(at));
     let mut pauses = Vec::new();
     for at in loops[id].instructions().filter(|&at| effects.synchronises(at) && !may_wait(effects, at)) {
-        let inner =
-            |&outer: &LoopId| loops[outer].children.iter().copied().find(|&child| loops[child].defines(at));
-        let busy =
-            std::iter::successors(Some(id), inner).take_while(|&id| has_work(id)).last().map(|id| &loops[id]);
+        let busy = loops.chain(id, at.parent()).take_while(|&id| has_work(id)).last().map(|id| &loops[id]);
         let is_rare = busy.is_some_and(|busy| {
             !loops.runs_every_iteration(at.parent(), busy) && !busy.children.iter().copied().any(has_work)
         });

@@ -9,6 +9,8 @@
 //! taken back, so its slice must be *exact*: it skips nothing that matters, and it tracks the stores that may
 //! change what it reads (*hazards*), so that it can stop before reading too early.
 
+use std::rc::Rc;
+
 use indexmap::IndexSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -43,7 +45,8 @@ pub struct Nest<'a, 'c> {
     starts: FxHashMap<Value<'c>, Value<'c>>,
 }
 
-pub struct Slice<'c> {
+pub struct Slice<'a, 'c> {
+    pub nest: Rc<Nest<'a, 'c>>,
     /// The instructions to run, branches and the stores to cells included, and values from before the nest.
     pub needed: IndexSet<Value<'c>>,
     /// The addresses of the cells that it uses, with a load of each.
@@ -79,7 +82,8 @@ fn is_harmless(at: Value<'_>) -> bool {
 }
 
 impl<'a, 'c> Nest<'a, 'c> {
-    pub fn new(body: &'a Loop<'c>, transfers: &[Transfer<'c>]) -> Self {
+    pub fn new(body: &'a Loop<'c>) -> Self {
+        let transfers = Transfer::all_in(body.blocks.iter().copied());
         // The preheader stands for the end of an iteration. Exits are left out, as they are not taken.
         let (header, end) = (body.header(), body.preheader().expect("the loop is simple"));
         let onward = |from: Block<'c>| {
@@ -111,7 +115,8 @@ impl<'a, 'c> Nest<'a, 'c> {
         let members = transfers
             .iter()
             .flat_map(|one| one.members.iter().map(|member| (member.instruction, one.start())));
-        Self { body, meeting, deciders, cells, starts: members.collect(), transfers: transfers.to_vec() }
+        let starts = members.collect();
+        Self { body, meeting, deciders, cells, starts, transfers }
     }
 
     /// Where a slice goes from a block whose branch it does not need.
@@ -158,7 +163,7 @@ impl<'a, 'c> Nest<'a, 'c> {
         unknown
     }
 
-    pub fn slice(&self, transfer: &Transfer<'c>) -> Result<Slice<'c>, Unforeseeable<'c>> {
+    pub fn slice(self: &Rc<Self>, transfer: &Transfer<'c>) -> Result<Slice<'a, 'c>, Unforeseeable<'c>> {
         let (access, unknown) = (transfer.first(), self.unknowns(transfer));
         let exact = access.kind != Kind::Load;
         let mut slicer = Slicer {
@@ -186,7 +191,7 @@ impl<'a, 'c> Nest<'a, 'c> {
             !exact && self.body.defines(at) && at.is(Opcode::Load) && self.cell_of(at).is_some()
         });
         let cells: indexmap::IndexMap<_, _> = loads.map(|&load| (load.operand(0), load)).collect();
-        Ok(Slice { needed, cells: cells.into_iter().collect(), hazards })
+        Ok(Slice { nest: self.clone(), needed, cells: cells.into_iter().collect(), hazards })
     }
 
     /// The blocks that a slice goes to from this one. Any outside the nest ends it.

@@ -65,12 +65,12 @@ fn build<'c>(
     loops: &Loops<'c>,
     plan: &Plan<'_, 'c>,
     index: usize,
-    slice: &Slice<'c>,
+    slice: &Slice<'_, 'c>,
 ) -> Ahead<'c> {
     let (module, site) = (unit.module, plan.slots[index].transfer.first().instruction);
     let values = || slice.needed.iter().copied().filter(|value| !value.ty().is_void());
     let inputs: Vec<_> =
-        values().filter(|&value| !plan.body.defines(value) || is_live(loops, value, site)).collect();
+        values().filter(|&value| !slice.nest.body.defines(value) || is_live(loops, value, site)).collect();
     let types: Vec<_> =
         [module.plain_pointer()].into_iter().chain(inputs.iter().map(|input| input.ty())).collect();
     let caller = site.parent().function();
@@ -97,14 +97,14 @@ fn build<'c>(
     let cursor = |(index, _)| (index, variable(build.load_pointer(slots[index], offset_of!(Slot, cursor))));
     let range = |empty: [u64; 2]| empty.map(|bound| variable(build.word(bound)));
     let plain_loads =
-        values().filter(|&at| plan.body.defines(at) && at.is(Opcode::Load) && !at.operand(0).is_wide());
+        values().filter(|&at| slice.nest.body.defines(at) && at.is(Opcode::Load) && !at.operand(0).is_wide());
     let mut emitter = Emitter {
         cursors: queues.map(cursor).collect(),
         fuel: variable(build.load_word(slots[index], offset_of!(Slot, stride))),
         readable: plain_loads.map(|load| (load, range([0, 0]))).collect(),
         written: slice.hazards.iter().map(|(_, store)| (store.instruction, range([u64::MAX, 0]))).collect(),
         cells: slice.cells.iter().map(|&(address, load)| (address, variable(load.ty().zero()))).collect(),
-        transfers: plan
+        transfers: slice
             .nest
             .transfers
             .iter()
@@ -131,7 +131,7 @@ struct Emitter<'a, 'm, 'c> {
     plan: &'a Plan<'a, 'c>,
     /// The slot whose queue is filled.
     index: usize,
-    slice: &'a Slice<'c>,
+    slice: &'a Slice<'a, 'c>,
     slots: Vec<Value<'c>>,
     /// Each wide transfer of the nest, by its first member.
     transfers: FxHashMap<Value<'c>, &'a Transfer<'c>>,
@@ -199,7 +199,7 @@ impl<'c> Emitter<'_, '_, 'c> {
     fn leave(&mut self, from: Block<'c>) {
         let (build, end) = (self.build, self.build.block());
         let mut edges = FxHashMap::default();
-        let onward = self.plan.nest.onward(from, &self.slice.needed);
+        let onward = self.slice.nest.onward(from, &self.slice.needed);
         for &to in &onward {
             edges.entry(to).or_insert_with(|| self.edge(from, to));
         }
@@ -218,7 +218,7 @@ impl<'c> Emitter<'_, '_, 'c> {
 
     /// A block that sets the phis of `to`, and goes there.
     fn edge(&mut self, from: Block<'c>, to: Block<'c>) -> Block<'c> {
-        if !self.plan.body.contains(to) {
+        if !self.slice.nest.body.contains(to) {
             return self.stop;
         }
         let (build, edge) = (self.build, self.stop.new_before());
@@ -226,7 +226,7 @@ impl<'c> Emitter<'_, '_, 'c> {
         let phis = to.phis().into_iter().filter(|phi| self.slice.needed.contains(phi));
         let values: Vec<_> = phis.filter_map(|phi| Some((phi, self.get(phi.incoming_from(from)?)))).collect();
         values.into_iter().for_each(|(phi, value)| self.set(phi, value));
-        if self.plan.body.goes_back(from, to) {
+        if self.slice.nest.body.goes_back(from, to) {
             let left = build.sub(build.load_word(self.fuel, 0), build.word(1));
             build.store(left, self.fuel);
             build.require(build.is_not_zero(left), self.stop);

@@ -1,7 +1,9 @@
 //! Decides how each access of a region finds its bytes. Nothing here changes the IR.
 
+use std::rc::Rc;
+
 use pgas_abi::region::{self, MOST_SLOT_BYTES, Role, SlotPlan};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::explain;
 use super::strips::{self, Strip};
@@ -26,9 +28,9 @@ const MOST_QUEUES: usize = 16;
 
 pub struct Plan<'l, 'c> {
     pub body: &'l Loop<'c>,
-    pub nest: Nest<'l, 'c>,
+    id: LoopId,
     /// The frame has a slot for each of these, and then one for each lane of each strip.
-    pub slots: Vec<Slot<'c>>,
+    pub slots: Vec<Slot<'l, 'c>>,
     pub strips: Vec<Strip<'l, 'c>>,
     /// How each transfer goes, whether it has a slot or not.
     pub routes: Vec<(Transfer<'c>, Route)>,
@@ -42,17 +44,17 @@ pub struct Plan<'l, 'c> {
     pub rare: Vec<Value<'c>>,
 }
 
-pub struct Slot<'c> {
+pub struct Slot<'l, 'c> {
     pub transfer: Transfer<'c>,
     pub role: Role,
     /// The flags of a [`SlotPlan`].
     pub flags: u32,
     pub base: Option<Value<'c>>,
     /// For a gather or a fetch.
-    pub slice: Option<Slice<'c>>,
+    pub slice: Option<Slice<'l, 'c>>,
 }
 
-impl Slot<'_> {
+impl Slot<'_, '_> {
     pub fn has_window(&self) -> bool {
         self.base.is_some() && self.role != Role::Other
     }
@@ -64,6 +66,7 @@ pub struct Planner<'l, 'm, 'c> {
     effects: &'l Effects<'c>,
     loops: &'l Loops<'c>,
     sums: Sums<'m, 'c>,
+    nests: FxHashMap<LoopId, Rc<Nest<'l, 'c>>>,
 }
 
 impl<'l, 'm, 'c> Planner<'l, 'm, 'c> {
@@ -73,14 +76,13 @@ impl<'l, 'm, 'c> Planner<'l, 'm, 'c> {
         effects: &'l Effects<'c>,
         loops: &'l Loops<'c>,
     ) -> Self {
-        Self { module, options, effects, loops, sums: Sums::new(module) }
+        Self { module, options, effects, loops, sums: Sums::new(module), nests: FxHashMap::default() }
     }
 
     /// `None` if the optimisations that are on have nothing to do in the loop.
     pub fn plan(&mut self, id: LoopId, pauses: Vec<Value<'c>>) -> Option<Plan<'l, 'c>> {
         let (body, caches) = (&self.loops[id], self.options.runs(Optimisation::Cache));
         let mut transfers = Transfer::all_in(body.blocks.iter().copied());
-        let nest = Nest::new(body, &transfers);
         transfers.retain(|transfer| {
             self.effects.is_wide(transfer.first().instruction)
                 && !pauses.contains(&transfer.first().instruction)
@@ -88,7 +90,7 @@ impl<'l, 'm, 'c> Planner<'l, 'm, 'c> {
         let is_small = transfers.len() <= MOST_SLOTS;
         let mut plan = Plan {
             body,
-            nest,
+            id,
             slots: Vec::new(),
             strips: Vec::new(),
             routes: Vec::new(),
@@ -147,7 +149,7 @@ impl<'l, 'm, 'c> Planner<'l, 'm, 'c> {
         let is_wait = plan.waits.contains(&access.instruction);
         let slice = match access.kind {
             Kind::Load if may_queue && (!is_regular || is_wait && body.defines(transfer.start())) => {
-                Some(plan.nest.slice(transfer))
+                Some(self.slice(plan, transfer))
             }
             Kind::Update if may_queue && is_wait && base.is_some() => Some(self.exact_slice(plan, transfer)),
             _ => None,
@@ -184,13 +186,29 @@ impl<'l, 'm, 'c> Planner<'l, 'm, 'c> {
         Route::Bulk
     }
 
-    /// An update may be made early only if nothing else in the region could wait for it or hide behind it.
-    fn exact_slice(
-        &self,
+    /// The slice of the outermost loop in the region that has one.
+    fn slice(
+        &mut self,
         plan: &Plan<'l, 'c>,
         transfer: &Transfer<'c>,
-    ) -> Result<Slice<'c>, Unforeseeable<'c>> {
-        let slice = plan.nest.slice(transfer)?;
+    ) -> Result<Slice<'l, 'c>, Unforeseeable<'c>> {
+        let (loops, at) = (self.loops, transfer.first().instruction);
+        let mut try_in = |id: LoopId| {
+            self.nests.entry(id).or_insert_with(|| Rc::new(Nest::new(&loops[id]))).slice(transfer)
+        };
+        try_in(plan.id).or_else(|why| {
+            let mut inner = loops.chain(plan.id, at.parent()).skip(1).filter(|&id| loops[id].is_simple());
+            inner.find_map(|id| try_in(id).ok()).ok_or(why)
+        })
+    }
+
+    /// An update may be made early only if nothing else in the region could wait for it or hide behind it.
+    fn exact_slice(
+        &mut self,
+        plan: &Plan<'l, 'c>,
+        transfer: &Transfer<'c>,
+    ) -> Result<Slice<'l, 'c>, Unforeseeable<'c>> {
+        let slice = self.slice(plan, transfer)?;
         let others = plan.pauses.iter().chain(&plan.waits).filter(|&&at| at != transfer.first().instruction);
         let wide =
             slice.needed.iter().filter(|&&at| plan.body.defines(at)).filter_map(|&at| Access::wide(at));
@@ -264,14 +282,14 @@ impl<'l, 'm, 'c> Planner<'l, 'm, 'c> {
     }
 }
 
-impl<'c> Plan<'_, 'c> {
+impl<'l, 'c> Plan<'l, 'c> {
     fn add(
         &mut self,
         transfer: &Transfer<'c>,
         role: Role,
         base: Option<Value<'c>>,
         writes: bool,
-        slice: Option<Slice<'c>>,
+        slice: Option<Slice<'l, 'c>>,
     ) {
         if role != Role::Other || base.is_some() {
             let flags = if writes { SlotPlan::WRITES } else { SlotPlan::READS }

@@ -17,7 +17,7 @@
 use std::mem::offset_of;
 
 use pgas_abi::Entry;
-use pgas_abi::region::{Queued, Role, Slot};
+use pgas_abi::region::{QUEUE_LOOKAHEAD, Queued, Role, Slot};
 
 use super::ahead::Ahead;
 use super::frame::{Frame, add_hits, in_register, in_window, slot_at, through_window, window_field};
@@ -80,6 +80,11 @@ pub fn take_from_queue<'c>(
         otherwise,
     );
     in_slot(build.store(build.offset(entry, size_of::<Queued>() as i64), cursor));
+    let later = build.freeze(
+        build.load_pointer(entry, QUEUE_LOOKAHEAD * size_of::<Queued>() + offset_of!(Queued, source)),
+    );
+    let [read, keep, data] = [0, 3, 1].map(|argument| build.int(argument));
+    build.intrinsic("llvm.prefetch", &[later.ty()], &[later, read, keep, data]);
     build.load_pointer(entry, offset_of!(Queued, source))
 }
 
@@ -108,7 +113,7 @@ fn rewrite<'t, 'm, 'c>(
     unit: &Unit<'m, 'c>,
     frame: &Frame<'c>,
     index: usize,
-    plan: &'t plan::Slot<'c>,
+    plan: &'t plan::Slot<'_, 'c>,
     ahead: Option<&Ahead<'c>>,
 ) -> (Arms<'t, 'c>, Builder<'m, 'c>) {
     let (transfer, access) = (&plan.transfer, plan.transfer.first());

@@ -46,6 +46,9 @@ pub struct Slot {
     pub local_span: u64,
 }
 
+/// Inline code prefetches the source of the entry this far on, which may be garbage but can be read.
+pub const QUEUE_LOOKAHEAD: usize = 16;
+
 /// An access that running ahead has foreseen.
 #[repr(C)]
 #[derive(Clone, Copy)]

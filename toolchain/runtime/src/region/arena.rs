@@ -33,7 +33,7 @@ pub struct Arena<T> {
 
 impl<T> Arena<T> {
     pub fn new(bytes: u64) -> Self {
-        let ring_size = (bytes / 6).next_multiple_of(64);
+        let ring_size = (bytes / 4).next_multiple_of(64);
         let kept_size = (bytes - ring_size) / 64 * 64;
         Self {
             pages: None,
@@ -51,6 +51,11 @@ impl<T> Arena<T> {
     /// The most that one allocation may have, so that the ring holds a few.
     pub fn largest(&self) -> u64 {
         (self.ring_size / 4 - PREFIX) / 64 * 64
+    }
+
+    /// The most for one of a sweep, so that the ring holds two each for a dozen sweeps.
+    pub fn longest_line(&self) -> u64 {
+        (self.ring_size / 24 / 64 * 64).max(self.largest().min(2048))
     }
 
     fn footprint(bytes: u64) -> u64 {

@@ -58,10 +58,18 @@ impl Block {
         let mut dirty = std::mem::take(&mut self.dirty);
         Shape::compact(&mut dirty);
         for shape in dirty {
-            // Columns that were joined into whole rows are contiguous in a tile too.
-            let pitch = if self.shape.is_line() { shape.pitch } else { self.shape.width };
             // SAFETY: a dirty shape lies within the block, whose fetch has finished.
-            unsafe { outbox.write(shape, self.address(shape.start), pitch, self.site) };
+            let mut send = |part: Shape, pitch| unsafe {
+                outbox.write(part, self.address(part.start), pitch, self.site)
+            };
+            if self.shape.find(shape.start, shape.end() - shape.start).is_some() {
+                send(shape, shape.pitch);
+            } else if shape.pitch == self.shape.pitch {
+                send(shape, self.shape.width);
+            } else {
+                // It was joined from strips along several rows of a tile.
+                (0..shape.rows).for_each(|row| send(Shape::line(shape.row(row)), 0));
+            }
         }
     }
 }

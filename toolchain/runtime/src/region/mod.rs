@@ -146,13 +146,15 @@ pub unsafe extern "C" fn resume(innermost: *mut abi::Frame) {
 }
 
 pub extern "C" fn flush() {
-    innermost().update(|frame| frame.patience = PATIENCE);
-    if IS_BUSY.get() {
-        with_state(|state| {
+    // A loop that writes much is hardly waiting for an answer to each write.
+    let writes_much = IS_BUSY.get()
+        && with_state(|state| {
+            let before = state.cache.outbox.bytes_sent;
             state.flush();
             crate::net::poll();
+            state.cache.outbox.bytes_sent - before > 512
         });
-    }
+    innermost().update(|frame| frame.patience = if writes_much { 16 * PATIENCE } else { PATIENCE });
 }
 
 pub extern "C" fn slot_load(slot: *mut abi::Slot, at: Wide, operand: u64, ran_ahead: u32) -> *const u8 {

@@ -42,6 +42,7 @@ pub struct Outbox {
     started: Vec<usize>,
     /// A draft this long is sent, so that all together stay under the cap.
     full: usize,
+    pub bytes_sent: usize,
     in_flight: VecDeque<(Ticket, Box<Failure>)>,
     /// For a batch, by owner. All are empty between batches.
     rooms: Vec<Range<*mut u8>>,
@@ -59,6 +60,7 @@ impl Outbox {
             drafts,
             started: Vec::new(),
             full,
+            bytes_sent: 0,
             in_flight: VecDeque::new(),
             rooms: vec![NO_ROOM; job::locales()],
         }
@@ -150,6 +152,7 @@ impl Outbox {
             wire::apply_writes(&draft.message[8..]).unwrap_or_else(|failure| wire::stop(failure));
             return net::recycle(draft.message);
         }
+        self.bytes_sent += draft.message.len();
         let mut failure = Box::<Failure>::default();
         // SAFETY: the box is dropped after the ticket.
         let ticket = unsafe {

@@ -125,7 +125,7 @@ impl Cache {
     }
 
     fn line_for(&self, want: &Want, home: &Home) -> (Shape, Option<Onward>) {
-        let (needed, largest) = (want.needed(), self.blocks.largest());
+        let (needed, largest) = (want.needed(), self.blocks.longest_line());
         let near = |id: &Id| {
             let shape = self.blocks[*id].shape;
             shape.start <= needed.end + NEAR && needed.start <= shape.end() + NEAR
@@ -219,7 +219,8 @@ impl Cache {
 
     fn read_ahead(&mut self, id: Id, onward: Onward, home: &Home, site: Site) {
         let shape = self.blocks[id].shape;
-        let width = if shape.is_line() { (shape.width * 2).min(self.blocks.largest()) } else { shape.width };
+        let width =
+            if shape.is_line() { (shape.width * 2).min(self.blocks.longest_line()) } else { shape.width };
         let (edge, columns) = match onward {
             Onward::Forward => {
                 (shape.start + shape.width, shape.start + shape.width..shape.start + shape.width + width)

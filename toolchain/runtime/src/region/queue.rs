@@ -7,7 +7,7 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use pgas_abi::region::{Queued, Role, SlotPlan};
+use pgas_abi::region::{QUEUE_LOOKAHEAD, Queued, Role, SlotPlan};
 use pgas_abi::{Wide, segment_of};
 
 use super::frame::Slot;
@@ -20,6 +20,8 @@ use crate::{atomic, job, segment};
 /// The first batch is small, in case the guesses are wrong or the loop ends early.
 const FIRST_BATCH: usize = 256;
 const SMALLEST_BATCH: usize = 16;
+/// The entries and their values stay in a second-level cache.
+const MOST_BATCH: u64 = 1 << 14;
 const GROWTH: usize = 8;
 /// With fewer remote accesses than one in this many, local ones keep to the window.
 const FEW_REMOTE: usize = 8;
@@ -76,7 +78,7 @@ pub struct Bucket {
 impl Queue {
     pub fn new(slot: Slot, room: u64) -> Self {
         let largest_batch = (room / (size_of::<Queued>() as u64 + slot.bytes() + 8))
-            .clamp(SMALLEST_BATCH as u64, 1 << 16) as usize;
+            .clamp(SMALLEST_BATCH as u64, MOST_BATCH) as usize;
         let (chunks, entries, values, segments) = Default::default();
         let takes_all = slot.base().is_some() && slot.plan.role == Role::Gather;
         let batch = FIRST_BATCH.min(largest_batch);
@@ -133,7 +135,7 @@ impl Queue {
 
     /// Lends the slot an empty queue to fill.
     pub fn open(&mut self) {
-        self.entries.reserve(self.batch);
+        self.entries.reserve(self.batch + QUEUE_LOOKAHEAD);
         let start = self.entries.as_mut_ptr();
         self.slot.lend(start..start.wrapping_add(self.batch));
         // Wasting this many iterations on one remote access costs about as much as its round trip.
@@ -182,6 +184,7 @@ impl Queue {
         self.values.reserve((self.entries.len() * bytes as usize).div_ceil(8));
         // Enough that each of a few owners gets a full message.
         let chunk = MOST_PAYLOAD / bytes.max(8) as usize * (job::locales().min(8) * 15 / 16).max(2) * 15 / 16;
+        let chunk = chunk.min(self.largest_batch.div_ceil(2));
         let (length, mut remote) = (self.entries.len(), 0);
         for start in (0..length).step_by(chunk) {
             let range = start..length.min(start + chunk);
