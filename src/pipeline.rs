@@ -11,8 +11,10 @@ use crate::ir::Module;
 use crate::options::{Level, Optimisation, Options};
 use crate::passes::{self, Report, Unit};
 
+pub type Pass = fn(&mut Unit<'_, '_>);
+
 enum Work {
-    Ours(fn(&mut Unit<'_, '_>)),
+    Ours(Pass),
     /// A pipeline in `opt`'s syntax. `{O}` stands for the optimisation level.
     Llvm(&'static str),
 }
@@ -72,6 +74,14 @@ const STAGES: &[(&str, When, Work)] = &[
     ("seal",       Always,                          Ours(passes::seal::run)),
     ("verify",     Always,                          Ours(passes::verify::run)),
 ];
+
+/// Our passes without LLVM's, for timing them alone.
+pub fn own_passes() -> impl Iterator<Item = (&'static str, Pass)> {
+    STAGES.iter().filter_map(|(name, when, work)| match work {
+        Ours(pass) if !matches!(when, Checking) => Some((*name, *pass)),
+        _ => None,
+    })
+}
 
 pub enum Outcome {
     /// The module has no wide pointer, and nothing was written.

@@ -110,6 +110,11 @@ impl<'m, 'c> Sums<'m, 'c> {
         self.atoms[id.0]
     }
 
+    /// Frees what was remembered. Atoms keep their numbers, so older sums can still be compared with new ones.
+    pub fn forget(&mut self) {
+        self.known.clear();
+    }
+
     /// The address in a pointer.
     pub fn address(&mut self, pointer: Value<'c>) -> Sum {
         self.expand(pointer, View { signed: true, modular: false }, 0)

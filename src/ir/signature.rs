@@ -191,7 +191,13 @@ impl<'c> Builder<'_, 'c> {
     }
 }
 
-impl Module<'_> {
+impl<'c> Module<'c> {
+    /// The calls of any overload of an intrinsic, found without reading the functions.
+    pub fn intrinsic_calls(&self, name: &str) -> Vec<Value<'c>> {
+        let overloads = self.functions().into_iter().filter(|it| it.name().starts_with(name.as_bytes()));
+        overloads.flat_map(Function::calls).filter(|call| call.calls(name)).collect()
+    }
+
     /// Whether a module flag, such as `SemanticInterposition`, is there and not 0.
     pub fn has_flag(&self, name: &str) -> bool {
         let flag = unsafe { LLVMGetModuleFlag(self.raw(), name.as_ptr().cast(), name.len()) };

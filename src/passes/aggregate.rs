@@ -27,6 +27,8 @@ const MOST_BYTES: i64 = 1024;
 /// These two caps keep the scan of a block linear.
 const MOST_OPEN_GROUPS: usize = 16;
 const MOST_TRACKED: usize = 128;
+/// Addresses are remembered for this many instructions, which keeps the table in the processor's cache.
+const MEMORY_SPAN: usize = 4096;
 
 /// The bytes that an access touches through one pointer.
 #[derive(Clone)]
@@ -87,7 +89,12 @@ fn plan<'c>(
     kind: Kind,
 ) -> Vec<Vec<Footprint<'c>>> {
     let (mut open, mut closed) = (Vec::<Candidates>::new(), Vec::new());
+    let mut groups = Vec::new();
     for (position, instruction) in block.instructions().enumerate() {
+        groups.extend(closed.drain(..).flat_map(|candidates: Candidates| split(candidates.members, kind)));
+        if position.is_multiple_of(MEMORY_SPAN) {
+            sums.forget();
+        }
         let access = Access::of(instruction);
         let is_opaque = access.is_none()
             && (instruction.is(Opcode::VAArg) || instruction.is_call() && call_touches_memory(instruction));
@@ -129,7 +136,8 @@ fn plan<'c>(
             }
         }
     }
-    closed.into_iter().chain(open).flat_map(|candidates| split(candidates.members, kind)).collect()
+    groups.extend(closed.into_iter().chain(open).flat_map(|candidates| split(candidates.members, kind)));
+    groups
 }
 
 /// Cuts candidates where they are too far apart.

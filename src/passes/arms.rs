@@ -9,7 +9,8 @@ const BUFFER_ALIGNMENT: u64 = 16;
 
 pub struct Arms<'t, 'c> {
     transfer: &'t Transfer<'c>,
-    join: Block<'c>,
+    /// `None` if there is one arm, and the block was not cut.
+    join: Option<Block<'c>>,
     /// The block in which each arm ends, and what each member gave there.
     ends: Vec<(Block<'c>, Vec<Value<'c>>)>,
 }
@@ -59,11 +60,20 @@ impl<'t, 'c> Arms<'t, 'c> {
     /// The builder stands where the transfer did, at the end of a block that has no terminator yet.
     pub fn open<'m>(module: &'m Module<'c>, transfer: &'t Transfer<'c>) -> (Self, Builder<'m, 'c>) {
         let first = transfer.first().instruction;
-        (Self { transfer, join: first.parent(), ends: Vec::new() }, Builder::cut_before(module, first))
+        (Self { transfer, join: Some(first.parent()), ends: Vec::new() }, Builder::cut_before(module, first))
+    }
+
+    /// For one arm with no branch. Each cut of a block moves its earlier debug records, so this keeps a very
+    /// long block from taking quadratic time.
+    pub fn in_place<'m>(module: &'m Module<'c>, transfer: &'t Transfer<'c>) -> (Self, Builder<'m, 'c>) {
+        (
+            Self { transfer, join: None, ends: Vec::new() },
+            Builder::before(module, transfer.first().instruction),
+        )
     }
 
     pub fn new_block(&self) -> Block<'c> {
-        self.join.new_before()
+        self.join.expect("the block was cut").new_before()
     }
 
     fn at(&self, build: &Builder<'_, 'c>, start: Value<'c>) -> Vec<Value<'c>> {
@@ -108,7 +118,9 @@ impl<'t, 'c> Arms<'t, 'c> {
 
     /// Ends an arm. `results` has a value for each member whose result is used.
     pub fn end(&mut self, build: &Builder<'_, 'c>, results: Vec<Value<'c>>) {
-        build.jump(self.join);
+        if let Some(join) = self.join {
+            build.jump(join);
+        }
         self.ends.push((build.block(), results));
     }
 
@@ -119,7 +131,8 @@ impl<'t, 'c> Arms<'t, 'c> {
             if member.instruction.is_used() {
                 let incoming: Vec<_> =
                     self.ends.iter().map(|(block, results)| (results[index], *block)).collect();
-                member.instruction.replace_uses_with(build.phi(member.instruction.ty(), &incoming));
+                let merged = self.join.map(|_| build.phi(member.instruction.ty(), &incoming));
+                member.instruction.replace_uses_with(merged.unwrap_or_else(|| incoming[0].0));
             }
         }
         for member in &self.transfer.members {

@@ -27,8 +27,12 @@ const OF_WIDE_POINTERS: &[&str] = &[
 pub fn run(unit: &mut Unit<'_, '_>) {
     let is_cast = |entry: &&Entry| matches!(entry, Entry::ToPlain | Entry::ToWide);
     let entries = Entry::ALL.iter().filter(|entry| !is_cast(entry));
-    let used = entries.filter_map(|entry| unit.module.function(entry.symbol())).collect();
-    for function in with_callers(used, |_| true).into_iter().filter(|function| function.has_body()) {
+    let used: Vec<_> = entries.filter_map(|entry| unit.module.function(entry.symbol())).collect();
+    let mut lowered = unit.module.definitions();
+    lowered.retain(|function| {
+        function.instructions().filter_map(Value::callee).any(|callee| used.contains(&callee))
+    });
+    for function in with_callers(lowered, |_| true) {
         strip(function.as_value(), &function.parameters());
         for call in function.calls() {
             strip(call, &call.arguments());

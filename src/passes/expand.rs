@@ -17,10 +17,8 @@ const MOST_BYTES: u64 = 256;
 
 pub fn run<'c>(unit: &mut Unit<'_, 'c>) {
     let module = unit.module;
-    for function in module.definitions() {
-        let bulk: Vec<_> =
-            function.instructions().filter_map(Access::wide).filter(|access| access.is_bulk()).collect();
-        for access in bulk {
+    for name in ["llvm.memcpy", "llvm.memmove", "llvm.memset"] {
+        for access in module.intrinsic_calls(name).into_iter().filter_map(Access::wide) {
             let Some(bytes @ 1..=MOST_BYTES) = access.size(module) else { continue };
             let (call, build) = (access.instruction, Builder::before(module, access.instruction));
             let finish = |made: Value<'c>, operand: usize| {

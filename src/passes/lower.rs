@@ -98,7 +98,8 @@ fn apply<'c>(unit: &mut Unit<'_, 'c>, transfer: &Transfer<'c>, inline_check: boo
     }
     let access = transfer.first();
     let site = unit.site_of(transfer, &[]);
-    let (mut arms, build) = Arms::open(unit.module, transfer);
+    let open = if inline_check { Arms::open } else { Arms::in_place };
+    let (mut arms, build) = open(unit.module, transfer);
     let (pointers, length) = if access.is_bulk() {
         (access.pointers().collect(), access.length(&build))
     } else {

@@ -24,16 +24,12 @@ struct Masked<'c> {
 }
 
 pub fn run(unit: &mut Unit<'_, '_>) {
-    for function in unit.module.definitions() {
-        for masked in function.instructions().filter_map(plan).collect::<Vec<_>>() {
-            apply(unit.module, &masked);
-        }
+    for masked in INTRINSICS.iter().flat_map(|name| unit.module.intrinsic_calls(name)).filter_map(plan) {
+        apply(unit.module, &masked);
     }
 }
 
 fn plan(call: Value<'_>) -> Option<Masked<'_>> {
-    call.callee()?;
-    INTRINSICS.iter().find(|name| call.calls(name))?;
     let [pointer, mask, vector] =
         if call.ty().is_void() { [1, 2, 0] } else { [0, 1, 2] }.map(|at| call.operand(at));
     // Narrower lanes share bytes, and the last check refuses them.

@@ -8,17 +8,16 @@
 
 use super::Unit;
 use super::unit::Window;
-use crate::ir::{Builder, Value};
+use crate::ir::Builder;
 
 pub fn run(unit: &mut Unit<'_, '_>) {
-    let is_wide_prefetch = |at: &Value<'_>| at.calls("llvm.prefetch") && at.operand(0).is_wide();
-    for function in unit.module.definitions() {
-        for call in function.instructions().filter(is_wide_prefetch).collect::<Vec<_>>() {
-            let (build, mut arguments) = (Builder::before(unit.module, call), call.arguments());
-            let address = build.address(build.freeze(arguments[0]));
-            arguments[0] = Window::load(&build, unit.mapping(&build, address)).translate(&build, address);
-            build.intrinsic("llvm.prefetch", &[arguments[0].ty()], &arguments);
-            call.erase();
-        }
+    for call in
+        unit.module.intrinsic_calls("llvm.prefetch").into_iter().filter(|call| call.operand(0).is_wide())
+    {
+        let (build, mut arguments) = (Builder::before(unit.module, call), call.arguments());
+        let address = build.address(build.freeze(arguments[0]));
+        arguments[0] = Window::load(&build, unit.mapping(&build, address)).translate(&build, address);
+        build.intrinsic("llvm.prefetch", &[arguments[0].ty()], &arguments);
+        call.erase();
     }
 }

@@ -1,6 +1,6 @@
 //! Collects errors, warnings, and what became of each access in the source.
 
-use std::collections::BTreeMap;
+use rustc_hash::FxHashMap;
 
 use pgas_abi::Technique;
 use pgas_abi::region::Role;
@@ -75,7 +75,7 @@ impl Fate {
 #[derive(Default)]
 pub struct Report {
     diagnostics: Vec<Diagnostic>,
-    fates: BTreeMap<(Option<Location>, &'static str), Fate>,
+    fates: FxHashMap<(Option<Location>, &'static str), Fate>,
 }
 
 /// Where a value stands in the source. LLVM drops the line of an instruction that it moves out of a loop or

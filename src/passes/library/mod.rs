@@ -19,12 +19,14 @@ use crate::ir::{Builder, Function, Linkage, Module, Place, Value};
 
 pub fn run(unit: &mut Unit<'_, '_>) {
     for function in unit.module.definitions() {
+        let mut calls = Vec::new();
         for instruction in function.instructions() {
+            calls.extend(instruction.is_call().then_some(instruction));
             if let Some(message) = refusals::of_copy_result(instruction) {
                 unit.report.error(instruction, message);
             }
         }
-        for call in function.instructions().filter(|at| at.is_call()).collect::<Vec<_>>() {
+        for call in calls {
             if call.calls("__atomic_is_lock_free") {
                 pass_address_only(unit.module, call);
             } else if let Some(message) = refusals::of_call(call) {

@@ -11,7 +11,9 @@ use crate::passes::arms::repoint;
 use crate::passes::casts::{convert, is_wide_cast, widen};
 
 pub fn rewrite<'c>(unit: &mut Unit<'_, 'c>, statics: &mut Statics<'c>) {
-    read_constants_here(unit, statics);
+    if statics.images.keys().any(|variable| variable.is_fixed()) {
+        read_constants_here(unit, statics);
+    }
     for function in unit.module.definitions() {
         let instructions: Vec<_> = function.instructions().collect();
         let mut rewriter = Rewriter { unit, statics, addresses: FxHashMap::default() };
