@@ -8,8 +8,9 @@ static buckets filled;
 static uint64_t *out;
 
 static void bucket(uint64_t kmer) {
-    int owner = owner_of(kmer, ranks);
-    out[owner * BATCH + filled.sent[owner]++] = kmer;
+    uint64_t key = key_of(kmer);
+    int owner = owner_of(key, ranks);
+    out[owner * BATCH + filled.sent[owner]++] = key;
 }
 
 /* A distributed array has huge pages, which matter to a table this large. */
@@ -41,7 +42,10 @@ int main(int argc, char **argv) {
             for (int at = 0, beyond = 0; at < halo && scan_beyond(&scanner, text[length + at], &beyond, bucket);) at++;
         exchange(&filled, out, in, MPI_UINT64_T);
         for (int r = 0; r < ranks; r++)
-            for (int i = 0; i < filled.received[r]; i++) tally(slots, capacity, in[r * BATCH + i]);
+            for (int i = 0; i < filled.received[r]; i++) {
+                uint64_t key = in[r * BATCH + i];
+                tally(slots, capacity, first_slot(key, capacity), key);
+            }
     }
     double seconds = peer_clock() - start;
 

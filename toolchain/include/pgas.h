@@ -37,7 +37,7 @@ typedef struct pgas_range {
 } pgas_range;
 
 /* The elements of such an array that a locale owns, perhaps none. */
-static __inline__ __attribute__((__unused__)) pgas_range pgas_block(size_t count, int locale) {
+static __inline__ pgas_range pgas_block(size_t count, int locale) {
     size_t locales = (size_t)pgas_locales();
     size_t each = count / locales + (count % locales != 0);
     pgas_range block;
@@ -79,11 +79,11 @@ void *pgas_local(const volatile void pgas_global *pointer) __attribute__((__noth
  * must have no side effects, and the loop must not change what it is computed from. */
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wvariadic-macros"
-#define pgas_forall(i, begin, end, ...)                                                                         \
-    for (__typeof__((begin) + (end) + (ptrdiff_t)0) pgas_next_##i = (__typeof__(pgas_next_##i))(begin),         \
-         pgas_end_##i = (__typeof__(pgas_next_##i))(end), pgas_first_##i = 0, pgas_in_body_##i = 0;             \
-         !pgas_in_body_##i && pgas_next_##i < pgas_end_##i &&                                                   \
-         PGAS_FIND_RUN_(i, pgas_first_##i, pgas_next_##i, pgas_end_##i, (__VA_ARGS__));)                        \
+#define pgas_forall(i, begin, end, ...)                                                                 \
+    for (__typeof__((begin) + (end) + (ptrdiff_t)0) pgas_next_##i = (__typeof__(pgas_next_##i))(begin), \
+         pgas_end_##i = (__typeof__(pgas_next_##i))(end), pgas_first_##i = 0, pgas_in_body_##i = 0;     \
+         !pgas_in_body_##i && pgas_next_##i < pgas_end_##i &&                                           \
+         PGAS_FIND_RUN_(i, pgas_first_##i, pgas_next_##i, pgas_end_##i, (__VA_ARGS__));)                \
         for (__typeof__(pgas_next_##i) i = pgas_first_##i; (pgas_in_body_##i = i < pgas_next_##i); i++)
 #pragma GCC diagnostic pop
 
@@ -121,8 +121,7 @@ void pgas_on(int locale, pgas_function *function, const void *payload, size_t by
              size_t result_bytes) __attribute__((__nothrow__));
 
 /* Does not wait. Calls are sent many at a time, and have run by the end of the next collective. */
-void pgas_on_async(int locale, pgas_function *function, const void *payload, size_t bytes)
-    __attribute__((__nothrow__));
+static __inline__ void pgas_on_async(int locale, pgas_function *function, const void *payload, size_t bytes);
 
 /* Waits for the calls that this locale has made. */
 void pgas_on_wait(void) __attribute__((__nothrow__));
@@ -170,35 +169,35 @@ void pgas_reduce(void *data, size_t count, size_t size, void (*combine)(void *in
     __attribute__((__nothrow__));
 
 /* The sum over the locales before this one. */
-#define pgas_prefix_sum(value)                                                                           \
-    __extension__({                                                                                      \
-        __typeof__((value) + 0) pgas_before_ = (value);                                                  \
-        const __typeof__(pgas_before_) *pgas_term_ = (const __typeof__(pgas_before_) *)pgas_operands_(   \
-            &pgas_before_, sizeof pgas_before_, 3, __builtin_classify_type(pgas_before_));               \
-        int pgas_terms_ = pgas_here();                                                                   \
-        for (pgas_before_ = 0; pgas_terms_--; pgas_term_++) pgas_before_ += *pgas_term_;                 \
-        pgas_before_;                                                                                    \
+#define pgas_prefix_sum(value)                                                                         \
+    __extension__({                                                                                    \
+        __typeof__((value) + 0) pgas_before_ = (value);                                                \
+        const __typeof__(pgas_before_) *pgas_term_ = (const __typeof__(pgas_before_) *)pgas_operands_( \
+            &pgas_before_, sizeof pgas_before_, 3, __builtin_classify_type(pgas_before_));             \
+        int pgas_terms_ = pgas_here();                                                                 \
+        for (pgas_before_ = 0; pgas_terms_--; pgas_term_++) pgas_before_ += *pgas_term_;               \
+        pgas_before_;                                                                                  \
     })
 
 /* Replaces each of the first `count` elements of an array that is not block-cyclic by the sum of those before
  * it, and gives the sum of all. */
-#define pgas_all_prefix_sum(array, count)                                                                \
-    __extension__({                                                                                      \
-        __typeof__(&*(array)) pgas_array_ = (array);                                                     \
-        size_t pgas_count_ = (count), pgas_at_;                                                          \
-        pgas_range pgas_mine_ = pgas_range_of(pgas_array_, pgas_here());                                 \
-        __typeof_unqual__(*pgas_array_) pgas_total_ = 0, pgas_so_far_, pgas_own_;                        \
-        if (pgas_mine_.end > pgas_count_) pgas_mine_.end = pgas_count_;                                  \
-        pgas_barrier();                                                                                  \
-        for (pgas_at_ = pgas_mine_.begin; pgas_at_ < pgas_mine_.end; pgas_at_++)                         \
-            pgas_total_ += pgas_array_[pgas_at_];                                                        \
-        pgas_so_far_ = (__typeof__(pgas_total_))pgas_prefix_sum(pgas_total_);                            \
-        for (pgas_at_ = pgas_mine_.begin; pgas_at_ < pgas_mine_.end; pgas_at_++) {                       \
-            pgas_own_ = pgas_array_[pgas_at_];                                                           \
-            pgas_array_[pgas_at_] = pgas_so_far_;                                                        \
-            pgas_so_far_ += pgas_own_;                                                                   \
-        }                                                                                                \
-        pgas_sum(pgas_total_);                                                                           \
+#define pgas_all_prefix_sum(array, count)                                          \
+    __extension__({                                                                \
+        __typeof__(&*(array)) pgas_array_ = (array);                               \
+        size_t pgas_count_ = (count), pgas_at_;                                    \
+        pgas_range pgas_mine_ = pgas_range_of(pgas_array_, pgas_here());           \
+        __typeof_unqual__(*pgas_array_) pgas_total_ = 0, pgas_so_far_, pgas_own_;  \
+        if (pgas_mine_.end > pgas_count_) pgas_mine_.end = pgas_count_;            \
+        pgas_barrier();                                                            \
+        for (pgas_at_ = pgas_mine_.begin; pgas_at_ < pgas_mine_.end; pgas_at_++)   \
+            pgas_total_ += pgas_array_[pgas_at_];                                  \
+        pgas_so_far_ = (__typeof__(pgas_total_))pgas_prefix_sum(pgas_total_);      \
+        for (pgas_at_ = pgas_mine_.begin; pgas_at_ < pgas_mine_.end; pgas_at_++) { \
+            pgas_own_ = pgas_array_[pgas_at_];                                     \
+            pgas_array_[pgas_at_] = pgas_so_far_;                                  \
+            pgas_so_far_ += pgas_own_;                                             \
+        }                                                                          \
+        pgas_sum(pgas_total_);                                                     \
     })
 
 /* Not collective. Stores an MPI_Comm in which each locale's rank is its number, and gives 0; or gives -1 if no
@@ -210,14 +209,14 @@ int pgas_mpi_comm(void *comm) __attribute__((__nothrow__));
 const void *pgas_operands_(const void *mine, size_t bytes, int reduction, int type_class)
     __attribute__((__nothrow__));
 
-#define PGAS_REDUCE_(value, reduction, combined)                                                   \
-    __extension__({                                                                                \
-        __typeof__((value) + 0) pgas_result_ = (value);                                            \
+#define PGAS_REDUCE_(value, reduction, combined)                                                       \
+    __extension__({                                                                                    \
+        __typeof__((value) + 0) pgas_result_ = (value);                                                \
         const __typeof__(pgas_result_) *pgas_next_ = (const __typeof__(pgas_result_) *)pgas_operands_( \
-            &pgas_result_, sizeof pgas_result_, reduction, __builtin_classify_type(pgas_result_)); \
-        int pgas_left_ = pgas_locales();                                                           \
-        for (pgas_result_ = *pgas_next_++; --pgas_left_; pgas_next_++) pgas_result_ = combined;    \
-        pgas_result_;                                                                              \
+            &pgas_result_, sizeof pgas_result_, reduction, __builtin_classify_type(pgas_result_));     \
+        int pgas_left_ = pgas_locales();                                                               \
+        for (pgas_result_ = *pgas_next_++; --pgas_left_; pgas_next_++) pgas_result_ = combined;        \
+        pgas_result_;                                                                                  \
     })
 
 /* Calls that can be given a bad pointer say where they stand. */
@@ -226,10 +225,10 @@ struct pgas_site_ {
     unsigned line, column, techniques, others;
 };
 
-#define PGAS_SITE_                                                                  \
-    __extension__({                                                                 \
+#define PGAS_SITE_                                                                      \
+    __extension__({                                                                     \
         static const struct pgas_site_ pgas_this_site_ = {__FILE__, __LINE__, 0, 0, 0}; \
-        &pgas_this_site_;                                                           \
+        &pgas_this_site_;                                                               \
     })
 
 void pgas_all_free_at_(void pgas_global *, const struct pgas_site_ *) __attribute__((__nothrow__));
@@ -253,6 +252,32 @@ void pgas_lock_(pgas_mutex pgas_global *, const struct pgas_site_ *) __attribute
 int pgas_try_lock_(pgas_mutex pgas_global *, const struct pgas_site_ *) __attribute__((__nothrow__));
 void pgas_unlock_(pgas_mutex pgas_global *, const struct pgas_site_ *) __attribute__((__nothrow__));
 
+/* Where a thread gathers its calls to one locale. One like the last adds only its payload, padded to 8 bytes. */
+struct pgas_lane_ {
+    pgas_function *function;
+    size_t bytes;
+    char *data;
+    size_t length, limit;
+};
+
+struct pgas_lane_ *pgas_start_run_(int, pgas_function *, const void *, size_t) __attribute__((__cold__, __nothrow__));
+
+static __inline__ __attribute__((__always_inline__)) void pgas_on_async(int locale, pgas_function *function,
+                                                                        const void *payload, size_t bytes) {
+    static __thread struct { struct pgas_lane_ *first; unsigned count; } lanes;
+    if ((unsigned)locale < lanes.count) {
+        struct pgas_lane_ *lane = lanes.first + locale;
+        size_t start = lane->length, end = start + (bytes ? (bytes + 7) / 8 * 8 : 8);
+        if (lane->function == function && lane->bytes == bytes && end <= lane->limit) {
+            if (bytes) __builtin_memcpy(lane->data + start, payload, bytes);
+            __atomic_store_n(&lane->length, end, __ATOMIC_RELEASE);
+            return;
+        }
+    }
+    lanes.first = pgas_start_run_(locale, function, payload, bytes);
+    lanes.count = (unsigned)pgas_locales();
+}
+
 /* The compiler replaces pgas_step_ by how far the address moves from one index to the next, if that is constant
  * between multiples of 2^31. */
 ptrdiff_t pgas_index_(ptrdiff_t) __attribute__((__const__, __nothrow__));
@@ -262,17 +287,17 @@ pgas_range pgas_run_(const volatile void pgas_global *, ptrdiff_t step, size_t c
 void pgas_unowned_(const volatile void pgas_global *, const struct pgas_site_ *) __attribute__((__noreturn__, __nothrow__));
 
 /* Moves first and next to the ends of this locale's next run of iterations, which may be empty. */
-#define PGAS_FIND_RUN_(i, first, next, limit, address)                                                    \
-    __extension__({                                                                                       \
+#define PGAS_FIND_RUN_(i, first, next, limit, address)                                                         \
+    __extension__({                                                                                            \
         size_t pgas_left_ = (size_t)(limit) - (size_t)(next), pgas_most_ = (~(size_t)(next) & 0x7fffffff) + 1; \
-        const __typeof__(next) i = (__typeof__(next))pgas_index_((ptrdiff_t)(next));                      \
-        const volatile void pgas_global *pgas_address_ = address;                                         \
-        pgas_range pgas_found_ = pgas_run_(pgas_address_, pgas_step_((ptrdiff_t)i, pgas_address_),        \
-                                           pgas_left_ < pgas_most_ ? pgas_left_ : pgas_most_);            \
-        if (pgas_found_.end == 0) pgas_unowned_(pgas_address_, PGAS_SITE_);                               \
-        (first) = (next) + (__typeof__(next))pgas_found_.begin;                                           \
-        (next) += (__typeof__(next))pgas_found_.end;                                                      \
-        1;                                                                                                \
+        const __typeof__(next) i = (__typeof__(next))pgas_index_((ptrdiff_t)(next));                           \
+        const volatile void pgas_global *pgas_address_ = address;                                              \
+        pgas_range pgas_found_ = pgas_run_(pgas_address_, pgas_step_((ptrdiff_t)i, pgas_address_),             \
+                                           pgas_left_ < pgas_most_ ? pgas_left_ : pgas_most_);                 \
+        if (pgas_found_.end == 0) pgas_unowned_(pgas_address_, PGAS_SITE_);                                    \
+        (first) = (next) + (__typeof__(next))pgas_found_.begin;                                                \
+        (next) += (__typeof__(next))pgas_found_.end;                                                           \
+        1;                                                                                                     \
     })
 
 /* Each locale combines its rows into the first, which all then share. */
@@ -280,18 +305,18 @@ void *pgas_rows_(const void *data, size_t count, size_t size, int reduction, siz
     __attribute__((__nothrow__));
 void pgas_share_row_(void *data, size_t count, size_t size, int reduction, void *rows) __attribute__((__nothrow__));
 
-#define PGAS_REDUCE_EACH_(data, count, reduction, combined)                                               \
-    __extension__({                                                                                       \
-        __typeof__(*(data)) *pgas_data_ = (data), *pgas_rows_at_, *pgas_into_, *pgas_next_;               \
-        size_t pgas_count_ = (count), pgas_length_;                                                       \
-        int pgas_kind_ = (reduction) + (__builtin_classify_type(*pgas_data_) >= 8), pgas_left_;           \
-        pgas_rows_at_ = (__typeof__(pgas_data_))pgas_rows_(pgas_data_, pgas_count_, sizeof *pgas_data_,   \
-                                                           pgas_kind_, &pgas_length_);                    \
-        pgas_next_ = pgas_rows_at_ + pgas_length_;                                                        \
-        for (pgas_left_ = pgas_locales(); --pgas_left_;)                                                  \
+#define PGAS_REDUCE_EACH_(data, count, reduction, combined)                                                         \
+    __extension__({                                                                                                 \
+        __typeof__(*(data)) *pgas_data_ = (data), *pgas_rows_at_, *pgas_into_, *pgas_next_;                         \
+        size_t pgas_count_ = (count), pgas_length_;                                                                 \
+        int pgas_kind_ = (reduction) + (__builtin_classify_type(*pgas_data_) >= 8), pgas_left_;                     \
+        pgas_rows_at_ = (__typeof__(pgas_data_))pgas_rows_(pgas_data_, pgas_count_, sizeof *pgas_data_,             \
+                                                           pgas_kind_, &pgas_length_);                              \
+        pgas_next_ = pgas_rows_at_ + pgas_length_;                                                                  \
+        for (pgas_left_ = pgas_locales(); --pgas_left_;)                                                            \
             for (pgas_into_ = pgas_rows_at_; pgas_into_ < pgas_rows_at_ + pgas_length_; pgas_into_++, pgas_next_++) \
-                *pgas_into_ = (__typeof__(*pgas_data_))(combined);                                        \
-        pgas_share_row_(pgas_data_, pgas_count_, sizeof *pgas_data_, pgas_kind_, pgas_rows_at_);          \
+                *pgas_into_ = (__typeof__(*pgas_data_))(combined);                                                  \
+        pgas_share_row_(pgas_data_, pgas_count_, sizeof *pgas_data_, pgas_kind_, pgas_rows_at_);                    \
     })
 
 #ifdef __cplusplus

@@ -5,15 +5,24 @@
 #include "fasta.h"
 #include "table.h"
 
+static Slot pgas_global *table;
 static Slot *own_slots;
-static size_t capacity;
+static size_t capacity, own_first;
 static int locales;
 
-static void count_here(const void *kmer, size_t bytes, void *result) {
-    tally(own_slots, capacity, *(const uint64_t *)kmer);
+typedef struct { Slot pgas_global *slot; uint64_t key; } Sighting;
+
+static void count_here(const void *payload, size_t bytes, void *result) {
+    const Sighting *seen = payload;
+    tally(own_slots, capacity, seen->slot - table - own_first, seen->key);
 }
 
-static void count(uint64_t kmer) { pgas_on_async(owner_of(kmer, locales), count_here, &kmer, sizeof kmer); }
+static void count(uint64_t kmer) {
+    uint64_t key = key_of(kmer);
+    int owner = owner_of(key, locales);
+    Sighting seen = {&table[owner * capacity + first_slot(key, capacity)], key};
+    pgas_on_async(owner, count_here, &seen, sizeof seen);
+}
 
 static Text made_up_text(size_t length) {
     Text text = text_new("the made-up file", length);
@@ -66,9 +75,10 @@ int main(int argc, char **argv) {
     size_t first_line = text_first_line(&text);
 
     capacity = slots_for(text.length, k, locales);
-    Slot pgas_global *table = pgas_all_alloc_blocks(capacity, sizeof *table);
+    table = pgas_all_alloc_blocks(capacity, sizeof *table);
     if (!table) give_up("the table of k-mers", strerror(errno));
     own_slots = pgas_own_block(table);
+    own_first = pgas_range_of(table, pgas_here()).begin;
     pgas_barrier();
 
     double start = pgas_time();

@@ -20,6 +20,8 @@ static void count(const void *payload, size_t bytes, void *result) {
     if (result) *(uint64_t *)result = calls;
 }
 
+static void increment(const void *payload, size_t bytes, void *result) { ++**(long pgas_global *const *)payload; }
+
 static void reverse(const void *payload, size_t bytes, void *result) {
     for (size_t k = 0; k < bytes; k++) ((char *)result)[k] += ((const char *)payload)[bytes - 1 - k] + HERE;
 }
@@ -72,6 +74,13 @@ int main(void) {
     for (int k = 0; k < 10; k++) pgas_barrier();
     for (int t = 0; t < 2; t++) pthread_join(threads[t], NULL);
     assert(all(&total) == LOCALES * (n / 10) * (n / 10 + 1));
+
+    /* Payloads that start with a wide pointer are read ahead, and each must still run once. */
+    long pgas_global *cells = pgas_all_alloc(10000, sizeof *cells);
+    for (long pgas_global *cell = cells; cell < cells + 10000; cell++)
+        pgas_on_async(pgas_locale_of(cell), increment, &cell, sizeof cell);
+    pgas_barrier();
+    pgas_forall(i, 0, 10000, &cells[i]) assert(cells[i] == LOCALES);
 
     size_t most = 3 << 20;
     unsigned char *bytes = malloc(most), *back = malloc(most);

@@ -122,7 +122,7 @@ exports! {
     hidden pgas_all_read(*const c_char, u64, Wide, u64) -> c_int = files::all_read;
     hidden pgas_all_write(*const c_char, u64, Wide, u64) -> c_int = files::all_write;
     hidden pgas_on(c_int, calls::Function, *const u8, usize, *mut u8, usize) = calls::on;
-    hidden pgas_on_async(c_int, calls::Function, *const u8, usize) = calls::on_async;
+    hidden pgas_start_run_(c_int, calls::Function, *const u8, usize) -> *const calls::Cursor = calls::start_run;
     hidden pgas_on_wait() = calls::on_wait;
     hidden pgas_lock_(Wide, Site) = locks::lock;
     hidden pgas_try_lock_(Wide, Site) -> c_int = locks::try_lock;

@@ -8,7 +8,8 @@ use std::slice;
 use crate::ending;
 
 /// `pgas_function`
-pub type Function = Option<unsafe extern "C" fn(payload: *const u8, bytes: usize, result: *mut u8)>;
+pub type Body = unsafe extern "C" fn(payload: *const u8, bytes: usize, result: *mut u8);
+pub type Function = Option<Body>;
 pub type Name = [u64; 2];
 
 struct Object<'a>(&'a libc::dl_phdr_info);

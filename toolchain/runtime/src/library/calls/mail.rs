@@ -3,18 +3,19 @@
 //! A letter is a [`Head`] and then runs of calls. A run is a function's name, the size of a payload and their
 //! number, and then the payloads. It arrives as an object in a heap of the receiver's node, on the list at its desk.
 
+use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::{iter, ptr};
 
 use pgas_abi::Wide;
 
-use super::function::{Function, Names};
+use super::function::{Body, Function, Names};
 use super::{IS_IN_USE, runner};
 use crate::library::buffer::Buffer;
 use crate::library::{address_of, desk, given, given_mut, shared_object};
 use crate::net::{self, Kind};
-use crate::{Site, api, job, transfer};
+use crate::{Site, api, job, segment, transfer};
 
 /// MPI sends up to 64 KB over TCP without waiting for the receiver. Of anything longer, only the address goes.
 pub const LONGEST_MESSAGE: usize = 62 << 10;
@@ -186,14 +187,36 @@ impl Letter {
             let ([object, offset, bytes, count], payloads) = net::take_words(runs);
             let function = names.function([object, offset], head.from).expect("a name is not that of null");
             let (bytes, length) = (bytes as usize, stride(bytes as usize) * count as usize);
-            for payload in payloads[..length].chunks_exact(stride(bytes)) {
-                // SAFETY: the program asked for this call.
-                unsafe { function(payload.as_ptr(), bytes, place) };
-            }
+            // SAFETY: the program asked for these calls.
+            unsafe { call_each(function, &payloads[..length], bytes, place) };
             runs = &payloads[length.next_multiple_of(RUN_ALIGNMENT)..];
         }
         api::free_at(self.0, Site::UNKNOWN);
         result
+    }
+}
+
+/// Makes the calls of a run. If the first payload starts with a wide pointer into this node, as when calls
+/// update a table, each one's target is fetched into the cache a few calls early. A wrong guess costs only time.
+///
+/// # Safety
+/// The function must be safe to call with each payload.
+#[inline(never)]
+unsafe fn call_each(function: Body, payloads: &[u8], bytes: usize, result: *mut u8) {
+    /// Enough to cover a miss with calls of a few nanoseconds.
+    const CALLS_AHEAD: usize = 16;
+    let first_word = |payload: &[u8]| net::take_words::<1>(payload).0[0];
+    let (first, mut calls) = (first_word(payloads), payloads.chunks_exact(stride(bytes)));
+    // SAFETY: the caller's promise. A prefetch never faults.
+    unsafe {
+        if let Some(run) = segment::find(first).and_then(|segment| segment.mapped_run_at(first)) {
+            let later = payloads.get(CALLS_AHEAD * stride(bytes)..).unwrap_or_default();
+            for (ahead, payload) in later.chunks_exact(stride(bytes)).zip(&mut calls) {
+                _mm_prefetch::<_MM_HINT_T0>(first_word(ahead).wrapping_add(run.delta) as *const i8);
+                function(payload.as_ptr(), bytes, result);
+            }
+        }
+        calls.for_each(|payload| function(payload.as_ptr(), bytes, result));
     }
 }
 

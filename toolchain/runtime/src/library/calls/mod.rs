@@ -23,6 +23,7 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 pub use function::Function;
 pub(crate) use mail::{receive_letter, receive_receipt};
+pub use outbox::{Cursor, start_run};
 pub(crate) use runner::{start, wait_aside};
 
 use self::mail::{Answer, Draft, Origin};
@@ -54,11 +55,6 @@ pub unsafe extern "C" fn on(
         given_mut(result, result_bytes).copy_from_slice(given(place.add(1).cast(), result_bytes));
     }
     api::free_at(answer, Site::UNKNOWN);
-}
-
-pub unsafe extern "C" fn on_async(locale: c_int, function: Function, payload: *const u8, bytes: usize) {
-    // SAFETY: the program gives this many bytes.
-    unsafe { outbox::add(locale, function, payload, bytes) };
 }
 
 pub extern "C" fn on_wait() {

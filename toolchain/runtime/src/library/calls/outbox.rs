@@ -1,20 +1,21 @@
 //! Gathers a thread's calls, in a lane for each locale.
 //!
-//! A call like the lane's last one only appends its payload, with no lock. Another thread's barrier may send
-//! the lane meanwhile: it takes the lock, and reads only as far as the lane's owner has published.
+//! A call like the lane's last one only appends its payload, which `pgas.h` does inline and with no lock.
+//! Another thread's barrier may send the lane meanwhile: it takes the lock, and reads only as far as the
+//! lane's owner has published.
 
 use std::cell::Cell;
 use std::ffi::c_int;
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::atomic::{AtomicI32, AtomicUsize};
 use std::{mem, ptr};
 
 use super::function::{Function, address};
 use super::mail::{Draft, LONGEST_MESSAGE, Origin, RUN_OVERHEAD, stride};
 use super::{IS_IN_USE, runner};
-use crate::library::{checked_locale, desk, given};
-use crate::{job, net, os, transfer};
+use crate::library::{checked_locale, desk, given, given_mut};
+use crate::{job, net, os};
 
 /// What all of a thread's lanes may hold together, though each holds at least `SMALLEST_LANE`.
 const ALL_LANES: usize = 8 << 20;
@@ -23,8 +24,9 @@ const SMALLEST_LANE: usize = 2 << 10;
 /// Each locale may hold one acknowledgement back, so one more for each is allowed.
 const WINDOW: u64 = 32;
 
-/// The part of a lane that its owner uses without the lock.
-struct Cursor {
+/// The part of a lane that its owner uses without the lock: `struct pgas_lane_` in the header.
+#[repr(C)]
+pub struct Cursor {
     /// Of the last run. No payload has the size that an empty lane has here.
     function: Cell<u64>,
     bytes: Cell<usize>,
@@ -46,8 +48,8 @@ struct Lane {
 
 struct Outbox {
     origin: Origin,
-    /// An outbox outlives its thread, and passes to a new one.
-    has_thread: AtomicBool,
+    /// An outbox passes to a new thread once this one is gone, and with it the header's pointers to the cursors.
+    thread: AtomicI32,
     cursors: Box<[Cursor]>,
     /// The lanes, and which of them have runs.
     lanes: Mutex<(Vec<Lane>, Vec<usize>)>,
@@ -58,17 +60,13 @@ unsafe impl Sync for Outbox {}
 
 static OUTBOXES: Mutex<Vec<&'static Outbox>> = Mutex::new(Vec::new());
 
-struct Lease;
-
 thread_local! {
     static OWN: Cell<Option<&'static Outbox>> = const { Cell::new(None) };
-    static LEASE: Lease = const { Lease };
 }
 
-impl Drop for Lease {
-    fn drop(&mut self) {
-        OWN.take().inspect(|outbox| outbox.has_thread.store(false, Release));
-    }
+fn is_gone(thread: libc::pid_t) -> bool {
+    // SAFETY: signal 0 only asks whether the thread exists.
+    unsafe { libc::syscall(libc::SYS_tgkill, libc::getpid(), thread, 0) != 0 }
 }
 
 fn lane_bytes() -> usize {
@@ -76,11 +74,10 @@ fn lane_bytes() -> usize {
 }
 
 fn lease() -> &'static Outbox {
+    job::refuse_if_forked("make a remote call");
     IS_IN_USE.store(true, Relaxed);
-    let _ = LEASE.try_with(|_| ());
     let (origin, mut outboxes) = (runner::origin(), os::lock(&OUTBOXES));
-    let free =
-        outboxes.iter().find(|outbox| outbox.origin == origin && !outbox.has_thread.swap(true, Acquire));
+    let free = outboxes.iter().find(|outbox| outbox.origin == origin && is_gone(outbox.thread.load(Relaxed)));
     let outbox = free.copied().unwrap_or_else(|| {
         let cursor = |_| Cursor {
             function: Cell::new(0),
@@ -91,60 +88,27 @@ fn lease() -> &'static Outbox {
         };
         let lanes = Mutex::new(((0..job::locales()).map(|_| Lane::default()).collect(), Vec::new()));
         let cursors = (0..job::locales()).map(cursor).collect();
-        let outbox = &*Box::leak(Box::new(Outbox { origin, has_thread: true.into(), cursors, lanes }));
+        let outbox = &*Box::leak(Box::new(Outbox { origin, thread: 0.into(), cursors, lanes }));
         outboxes.push(outbox);
         outbox
     });
+    // SAFETY: `gettid` has no preconditions.
+    outbox.thread.store(unsafe { libc::syscall(libc::SYS_gettid) } as libc::pid_t, Relaxed);
     OWN.set(Some(outbox));
     outbox
 }
 
-/// # Safety
-/// The payload must be valid to read.
-#[inline]
-pub unsafe fn add(locale: c_int, function: Function, payload: *const u8, bytes: usize) {
-    let cursor = OWN.get().and_then(|outbox| outbox.cursors.get(locale as usize));
-    // SAFETY: the caller's promise.
-    unsafe {
-        match cursor
-            .filter(|cursor| cursor.function.get() == address(function) && cursor.bytes.get() == bytes)
-        {
-            Some(cursor) if cursor.has_room(stride(bytes)) => cursor.append(payload, bytes),
-            _ => add_to_new_run(locale, function, payload, bytes),
-        }
-    }
-}
-
-impl Cursor {
-    #[inline]
-    fn has_room(&self, bytes: usize) -> bool {
-        self.length.load(Relaxed) + bytes <= self.limit.get()
-    }
-
-    /// # Safety
-    /// The lane must have room, and the payload be valid to read.
-    #[inline]
-    unsafe fn append(&self, payload: *const u8, bytes: usize) {
-        let length = self.length.load(Relaxed);
-        // SAFETY: the caller's promise.
-        unsafe {
-            let to = self.data.get().add(length);
-            match bytes {
-                8 => ptr::copy_nonoverlapping(payload, to, 8),
-                16 => ptr::copy_nonoverlapping(payload, to, 16),
-                _ => transfer::move_bytes(to, payload, bytes),
-            }
-        }
-        self.length.store(length + stride(bytes), Release);
-    }
-}
-
-#[inline(never)]
-unsafe extern "C" fn add_to_new_run(locale: c_int, function: Function, payload: *const u8, bytes: usize) {
+/// For a call that the header cannot append. Gives the thread's cursors.
+pub unsafe extern "C" fn start_run(
+    locale: c_int,
+    function: Function,
+    payload: *const u8,
+    bytes: usize,
+) -> *const Cursor {
     let (_errno, locale) = (os::keep_errno(), checked_locale(locale, "pgas_on_async"));
     let outbox = OWN.get().unwrap_or_else(lease);
     let (cursor, needed) = (&outbox.cursors[locale], stride(bytes) + RUN_OVERHEAD);
-    if cursor.bytes.get() != NO_RUN && !cursor.has_room(needed) {
+    if cursor.bytes.get() != NO_RUN && cursor.length.load(Relaxed) + needed > cursor.limit.get() {
         flush_own_to(locale);
         keep_pace(outbox.origin);
     }
@@ -153,7 +117,8 @@ unsafe extern "C" fn add_to_new_run(locale: c_int, function: Function, payload: 
         // SAFETY: the caller's promise.
         draft.add(function, bytes, 1, unsafe { given(payload, bytes) });
         draft.send(locale);
-        return keep_pace(outbox.origin);
+        keep_pace(outbox.origin);
+        return outbox.cursors.as_ptr();
     }
     let (lanes, open) = &mut *os::lock(&outbox.lanes);
     let lane = &mut lanes[locale];
@@ -163,12 +128,15 @@ unsafe extern "C" fn add_to_new_run(locale: c_int, function: Function, payload: 
         cursor.limit.set(lane.data.len());
         open.push(locale);
     }
-    lane.runs.push((function, bytes, cursor.length.load(Relaxed)));
+    let start = cursor.length.load(Relaxed);
+    lane.runs.push((function, bytes, start));
     cursor.function.set(address(function));
     cursor.bytes.set(bytes);
     cursor.limit.set(cursor.limit.get() - RUN_OVERHEAD);
     // SAFETY: the caller's promise, and room has been made.
-    unsafe { cursor.append(payload, bytes) };
+    unsafe { given_mut(cursor.data.get().add(start), bytes).copy_from_slice(given(payload, bytes)) };
+    cursor.length.store(start + stride(bytes), Release);
+    outbox.cursors.as_ptr()
 }
 
 /// A call never waits here: the letters that it would wait for may be behind it.
