@@ -23,10 +23,8 @@ use crate::ir::{Builder, Opcode, Value};
 /// On a load or store of a field of a slot, at a constant offset in a frame. Such a field has no other stores.
 pub const WINDOW_FIELD: &str = "pgas.window";
 
-/// Those of four or five slots. More would not stay in registers.
-const MOST_FIELDS: usize = 20;
-/// Each call gets a copy of the loads.
-const MOST_CALLS: usize = 16;
+/// Each call gets a load of each field. This is three slots' worth; more would not stay in registers.
+const MOST_LOADS: usize = 100;
 
 struct Plan<'c> {
     /// The accesses to each field, by its frame and offset.
@@ -64,7 +62,7 @@ fn plan<'c>(sums: &mut Sums<'_, 'c>, body: &Loop<'c>) -> Option<Plan<'c>> {
             plan.reads.push(at.next()?);
         }
     }
-    ((1..=MOST_FIELDS).contains(&plan.fields.len()) && plan.reads.len() <= MOST_CALLS).then_some(plan)
+    (1..=MOST_LOADS).contains(&(plan.fields.len() * plan.reads.len())).then_some(plan)
 }
 
 /// Each field gets a variable that does not escape, and that LLVM puts in a register.

@@ -134,7 +134,10 @@ impl<'l, 'm, 'c> Planner<'l, 'm, 'c> {
         let base = alias::base(transfer.start(), body);
         let has_lane = plan.strips.iter().any(|strip| strip.body.defines(access.instruction));
         let is_steady = |strip: &Strip<'l, 'c>| strip.body.defines(access.instruction) && strip.is_steady;
-        let is_regular = is_regular(self.loops, &mut self.sums, body, transfer.start());
+        // A jump that comes only once in two whole loops, such as to another plane, is not worth batching.
+        let around: Vec<_> = self.loops.chain(plan.id, access.instruction.parent()).collect();
+        let near = &self.loops[around[around.len().saturating_sub(2)]];
+        let is_regular = is_regular(self.loops, &mut self.sums, near, transfer.start());
         if is_regular && plan.strips.iter().any(is_steady) {
             plan.rare.push(access.instruction);
             plan.add(transfer, Role::Other, base, access.writes(), None);

@@ -174,6 +174,7 @@ pub fn allocate(call: Call, distribution: Option<Distribution>, is_statics: bool
 
     let start = array.start;
     memory::populate(array.share.clone());
+    crate::region::expect(array.distribution.bytes - stored);
     segment::add_array(array);
     cast::add_array(reservation.addresses(), start);
     os::lock(&ARRAYS).by_segment.insert(segment, reservation);

@@ -70,6 +70,15 @@ impl<T> Arena<T> {
             .wrapping_add((offset + PREFIX) as usize)
     }
 
+    pub fn populate(&mut self, bytes: u64) {
+        let start = self.address(0) as usize - PREFIX as usize;
+        let length = bytes.min(self.kept_size + self.ring_size) as usize;
+        crate::memory::advise(
+            start..start + length / crate::os::PAGE * crate::os::PAGE,
+            libc::MADV_POPULATE_WRITE,
+        );
+    }
+
     pub fn holds(&self, address: *mut u8) -> bool {
         let offset = |pages: &Scratch| (address as u64).wrapping_sub(pages.start() as u64);
         self.pages.as_ref().is_some_and(|pages| offset(pages) < self.kept_size + self.ring_size)

@@ -68,6 +68,14 @@ pub fn set_cap(bytes: u64) {
     CAP.store(bytes, Relaxed);
 }
 
+/// Gives this thread's cache its pages when an array with that many remote bytes is made, so that no loop
+/// stops for them.
+pub fn expect(remote_bytes: u64) {
+    if remote_bytes >= os::HUGE_PAGE as u64 / 2 {
+        with_state(|state| state.cache.blocks.populate(2 * remote_bytes));
+    }
+}
+
 fn with_state<T>(work: impl FnOnce(&mut State) -> T) -> T {
     let _errno = os::keep_errno();
     IS_BUSY.set(true);
