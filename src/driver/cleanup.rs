@@ -43,7 +43,10 @@ impl Scratch {
         for signal in caught {
             signal_hook::flag::register(signal, SIGNALLED.clone())?;
         }
-        let folder = TempDir::with_prefix("pgas-cc-").context("unable to make a temporary folder")?;
+        // `clang -c` needs no temporary file, and so does not mind a TMPDIR that has gone.
+        let folder =
+            TempDir::with_prefix("pgas-cc-").or_else(|_| TempDir::with_prefix_in("pgas-cc-", "/tmp"));
+        let folder = folder.context("unable to make a temporary folder")?;
         let path = folder.path().to_owned();
         thread::spawn(move || signals.forever().next().map(|signal| die(signal, &path)));
         Ok(Self { folder, files: AtomicUsize::new(0) })

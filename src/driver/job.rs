@@ -2,6 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 
@@ -158,6 +159,8 @@ impl Job {
         let (how, code) = match status.code() {
             Some(0) => return Ok(()),
             Some(1) if is_clang => return Err(Failure::Reported(1)),
+            // As in `pgas-cc -E x.c | head`. clang dies quietly too.
+            None if is_clang && status.signal() == Some(libc::SIGPIPE) => return Err(Failure::Reported(141)),
             Some(code) => (format!("with exit code {code}"), code as u8),
             None => (format!("due to {status}"), 1),
         };

@@ -70,6 +70,8 @@ const MODES: &[&str] = &[
     "mkdir other; cp warns.c other/a.c; $CC -I. -c other/a.c a.c; nm a.o | grep -c twice",
     "echo old > a.o; ln a.o kept; $CC -c a.c; cat kept",
     "$CC -H -c a.c",
+    "TMPDIR=/missing $CC -c a.c",
+    "seq 99999 >> a.c; $CC -E a.c | head -n 1",
     "$CC -g -gsplit-dwarf -fstack-usage --coverage -c a.c",
     "$CC -g -gsplit-dwarf -fno-integrated-as -c a.c main.c",
     "$CC -O2 -fsave-optimization-record -ftime-trace -c a.c; rm a.json",
