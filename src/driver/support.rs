@@ -58,7 +58,7 @@ fn unpack(path: PathBuf, contents: &[u8]) -> Result<PathBuf> {
     fs::create_dir_all(folder)?;
     let mut file = NamedTempFile::new_in(folder)?;
     file.write_all(contents)?;
-    // A fixed time: make does not rebuild after the cache is emptied, and ccache shuns fresh headers.
+    // A fixed time: make does not rebuild after the cache is emptied.
     file.as_file().set_modified(std::time::UNIX_EPOCH + std::time::Duration::from_secs(1_000_000_000))?;
     file.persist(&path)?;
     Ok(path)

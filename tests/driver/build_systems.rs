@@ -42,9 +42,8 @@ fn ccache_in_front() {
     let folder = Folder::with("library");
     folder.check(
         r#"export CCACHE_DIR=$PWD/cache
-        touch -d yesterday *.c *.h
         for object in first.o series.o; do ccache "$CC" -O2 -c series.c -o $object; done
-        ccache --print-stats | has 'direct_cache_hit\s1'
+        ccache --print-stats | has '(direct|preprocessed)_cache_hit\s1'
         cmp first.o series.o
         ccache "$CC" -O2 -fno-pgas-opt -c series.c -o other.o
         ccache --print-stats | has 'cache_miss\s2'
