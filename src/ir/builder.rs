@@ -72,12 +72,15 @@ impl<'m, 'c> Builder<'m, 'c> {
         tail.give_address_to(head);
         let builder = Self::at_end(module, head);
         let moving: Vec<_> = tail.instructions().take_while(|&at| at != instruction).collect();
+        let records: Vec<_> =
+            moving.iter().chain([&instruction]).map(|&at| module.records_to_copy(at)).collect();
         // Debug records stay behind, on the next instruction. Last first, each of them moves once.
         for at in moving.iter().rev() {
             unsafe { LLVMInstructionRemoveFromParent(at.0) }
         }
-        for &at in &moving {
-            builder.insert(at);
+        for (index, records) in records.into_iter().enumerate() {
+            module.copy_records(records, head);
+            moving.get(index).inspect(|&&at| _ = builder.insert(at));
         }
         builder.locate_like(instruction);
         builder

@@ -18,6 +18,7 @@ mod instruction;
 mod linking;
 mod metadata;
 mod module;
+mod records;
 mod signature;
 mod types;
 mod value;

@@ -1,5 +1,6 @@
 //! A module: its globals, its data layout, and LLVM's own passes.
 
+use std::cell::RefCell;
 use std::ffi::CString;
 use std::iter::successors;
 use std::path::Path;
@@ -9,6 +10,7 @@ use inkwell::OptimizationLevel;
 use inkwell::context::Context;
 use inkwell::passes::PassBuilderOptions;
 use inkwell::targets::{CodeModel, InitializationConfig, RelocMode, Target, TargetMachine};
+use rustc_hash::FxHashSet;
 
 use super::llvm_sys::LLVMUnnamedAddr;
 use super::llvm_sys::core::*;
@@ -18,6 +20,7 @@ use super::{Function, Linkage, Type, Value};
 
 pub struct Module<'c> {
     inner: inkwell::module::Module<'c>,
+    pub(super) copied_records: RefCell<FxHashSet<LLVMDbgRecordRef>>,
 }
 
 fn c_name(name: &[u8]) -> CString {
@@ -38,7 +41,7 @@ impl<'c> Module<'c> {
             let failed = read(context.raw(), buffer, &mut raw, &mut message) != 0;
             LLVMDisposeMemoryBuffer(buffer);
             ensure!(!failed, "{}", CString::from(std::ffi::CStr::from_ptr(message)).to_string_lossy());
-            Ok(Self { inner: inkwell::module::Module::new(raw) })
+            Ok(Self { inner: inkwell::module::Module::new(raw), copied_records: RefCell::default() })
         }
     }
 
@@ -60,6 +63,7 @@ impl<'c> Module<'c> {
 
     /// Runs a pipeline in `opt`'s syntax, without unrolling or vectorising. Handles do not survive it.
     pub fn run_passes(&self, passes: &str) -> Result<()> {
+        self.copied_records.take();
         let options = PassBuilderOptions::create();
         options.set_loop_vectorization(false);
         options.set_loop_slp_vectorization(false);
