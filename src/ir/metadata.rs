@@ -78,6 +78,18 @@ impl<'c> Value<'c> {
         self.attach(name, self.node(&mut []));
     }
 
+    /// Sets `!annotation`, which LLVM keeps on an instruction that it moves.
+    pub fn annotate(self, text: &[u8]) {
+        let text = unsafe { LLVMMDStringInContext2(self.context(), text.as_ptr().cast(), text.len()) };
+        self.attach("annotation", self.node(&mut [text]));
+    }
+
+    pub fn annotation(self) -> Option<&'c [u8]> {
+        let (first, mut length) = ((*self.metadata("annotation")?.node_operands().first()?)?, 0);
+        let text = unsafe { LLVMGetMDString(first.0, &mut length) };
+        (!text.is_null()).then(|| unsafe { bytes(text, length as usize) })
+    }
+
     pub fn is_marked(self, name: &str) -> bool {
         self.metadata(name).is_some()
     }

@@ -11,6 +11,7 @@ pub mod forall;
 pub mod library;
 pub mod lower;
 pub mod masked;
+pub mod origins;
 pub mod prefetch;
 pub mod promote;
 pub mod region;

@@ -5,7 +5,8 @@ use std::mem::offset_of;
 use pgas_abi::{Entry, Flag, Kind, Mapping, OFFSET_BITS, Technique};
 use rustc_hash::FxHashMap;
 
-use super::report::{Report, locate};
+use super::origins::locate;
+use super::report::Report;
 use crate::analysis::access::Access;
 use crate::analysis::transfer::Transfer;
 use crate::diagnostic::Location;
@@ -144,7 +145,7 @@ impl<'m, 'c> Unit<'m, 'c> {
         let place = |&member: &Access<'c>| {
             let promoted =
                 self.report.fate(member).promoted_from.as_ref().map_or(0, |_| Technique::Promoted as u32);
-            (locate(member.instruction), techniques | promoted)
+            (self.report.place(member), techniques | promoted)
         };
         let places = members.iter().map(place).collect();
         self.sites_at(members[0].instruction, places)

@@ -91,7 +91,7 @@ fn takes_either_kind(user: Value<'_>) -> bool {
 }
 
 pub fn apply<'c>(unit: &mut Unit<'_, 'c>, call: Value<'c>, stand_in: StandIn) {
-    let site = unit.site(call, 0);
+    let site = unit.site(call, pgas_abi::Technique::Bulk as u32);
     let (unit, build, arguments) = (&*unit, Builder::before(unit.module, call), call.arguments());
     let wide = |index: usize| widen(unit, &build, arguments[index]);
     let endless = build.word(u64::MAX);

@@ -19,6 +19,7 @@ mod ahead;
 mod explain;
 mod formula;
 mod frame;
+pub mod leftovers;
 mod plan;
 mod slots;
 mod strips;
@@ -112,7 +113,7 @@ fn rewrite<'c>(
             Err(obstacle) => {
                 let own = loops[id].instructions().filter(|at| loops.around(at.parent()) == Some(id));
                 for access in own.filter(|&at| effects.is_wide(at)).filter_map(Access::wide) {
-                    unit.report.fate(access).goes(Route::Alone(explain::obstacle(obstacle, access)));
+                    unit.report.fate(access).goes(Route::Alone(explain::obstacle(effects, obstacle, access)));
                 }
                 pending.extend(loops[id].children.iter().rev());
             }
