@@ -3,16 +3,19 @@
 //! It replaces itself with what it starts, so signals and the exit status need no passing on. Open MPI's
 //! settings go in variables, which other MPIs ignore, and the options that it gives are common to all.
 
-use std::convert::Infallible;
 use std::ffi::{OsStr, OsString};
+use std::io::{self, Write};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
-use std::process::Command;
+use std::process::{Command, ExitCode};
 use std::{env, thread};
 
 use anyhow::{Context, Result, ensure};
 use clap::{ArgGroup, Parser, value_parser};
+
+use crate::debugger::{self, Debugger};
+use crate::page;
 
 /// Runs a program that pgas-cc built on several locales.
 #[derive(Parser)]
@@ -46,8 +49,36 @@ pub struct Launch {
     #[arg(long, value_name = "ARGUMENT", allow_hyphen_values = true, requires = "launcher")]
     mpirun_arg: Vec<OsString>,
 
+    /// End with a table of what each source line asked of other nodes, and save it as JSON
+    #[arg(long, value_name = "FILE", num_args = 0..=1, require_equals = true, default_missing_value = pgas_profile::USUAL_FILE)]
+    profile: Option<PathBuf>,
+
+    /// Run nothing, and make an HTML page of a saved profile
+    #[arg(long, value_name = "FILE", num_args = 0..=1, default_missing_value = pgas_profile::USUAL_FILE, conflicts_with_all = ["command", "profile", "gdb", "launcher"])]
+    report: Option<PathBuf>,
+
+    /// Where the page goes [default: the profile's name, with .html]
+    #[arg(short, long, value_name = "FILE", requires = "report", conflicts_with = "command")]
+    output: Option<PathBuf>,
+
+    /// A folder with sources that the job could not find
+    #[arg(long, value_name = "FOLDER", requires = "report", conflicts_with = "command")]
+    source_dir: Vec<PathBuf>,
+
+    /// Stop one locale at main, under gdb
+    #[arg(long, value_name = "LOCALE", num_args = 0..=1, require_equals = true, default_missing_value = "0", conflicts_with_all = ["hosts", "hostfile"])]
+    gdb: Option<u32>,
+
+    /// Give gdb one more argument
+    #[arg(long, value_name = "ARGUMENT", allow_hyphen_values = true, requires = "gdb")]
+    gdb_arg: Vec<OsString>,
+
+    /// Print the Python script with which gdb shows wide pointers
+    #[arg(long, exclusive = true)]
+    gdb_script: bool,
+
     /// The program and its arguments
-    #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
+    #[arg(required_unless_present_any = ["report", "gdb_script"], trailing_var_arg = true, value_name = "PROGRAM")]
     command: Vec<OsString>,
 }
 
@@ -65,16 +96,33 @@ const SIMULATION: [(&str, &str); 9] = [
 ];
 
 impl Launch {
-    /// Returns only if the job cannot be started.
-    pub fn exec(&self) -> Result<Infallible> {
-        let mut command = self.command()?;
+    /// Does not return from starting a job, unless it is debugged.
+    pub fn exec(&self) -> Result<ExitCode> {
+        if self.gdb_script {
+            io::stdout().write_all(debugger::SCRIPT.as_bytes())?;
+            return Ok(ExitCode::SUCCESS);
+        }
+        if let Some(profile) = &self.report {
+            let page = page::write(profile, self.output.as_deref(), &self.source_dir)?;
+            eprintln!("pgas-run: wrote {}", page.display());
+            return Ok(ExitCode::SUCCESS);
+        }
+        let mut settings =
+            Vec::from_iter(self.profile.clone().map(|file| (pgas_profile::VARIABLE.into(), file.into())));
+        if let Some(locale) = self.gdb {
+            ensure!(locale < self.locales, "cannot debug locale {locale}: the last is {}", self.locales - 1);
+            let debugger = Debugger::new(locale, &self.gdb_arg)?;
+            settings.push(debugger.setting());
+            return debugger.run(self.command(settings)?);
+        }
+        let mut command = self.command(settings)?;
         let error = command.exec();
         Err(error).with_context(|| format!("cannot run {}", command.get_program().display()))
     }
 
-    fn command(&self) -> Result<Command> {
+    fn command(&self, mut settings: Vec<(OsString, OsString)>) -> Result<Command> {
         let (program, arguments) = self.command.split_first().context("no program was given")?;
-        let mut settings = vec![("PGAS_LOCALES".into(), self.locales.to_string().into())];
+        settings.push(("PGAS_LOCALES".into(), self.locales.to_string().into()));
         if self.simulate_nodes.is_none() && self.hosts.is_none() && self.hostfile.is_none() && !self.mpi {
             let mut command = Command::new(program);
             command.args(arguments).envs(settings);

@@ -3,12 +3,14 @@
 //! Imports point one way: `driver` → `pipeline` → `passes` → `analysis` → `ir`.
 
 pub mod analysis;
+mod debugger;
 pub mod diagnostic;
 pub mod driver;
 pub mod embedded;
 pub mod ir;
 pub mod launch;
 pub mod options;
+mod page;
 pub mod passes;
 pub mod pipeline;
 pub mod whole_program;

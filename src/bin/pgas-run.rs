@@ -4,7 +4,8 @@ use clap::Parser;
 use pgas_cc::launch::Launch;
 
 fn main() -> ExitCode {
-    let Err(error) = Launch::parse().exec();
-    eprintln!("pgas-run: error: {error:#}");
-    ExitCode::FAILURE
+    Launch::parse().exec().unwrap_or_else(|error| {
+        eprintln!("pgas-run: error: {error:#}");
+        ExitCode::FAILURE
+    })
 }

@@ -64,8 +64,6 @@ pub struct Line {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Collective {
     pub name: String,
-    /// How often one locale took part.
-    pub rounds: u64,
     pub seconds: f64,
 }
 

@@ -46,8 +46,7 @@ impl Profile {
         rows.push(cells("all lines".into(), &total));
         for collective in &self.collectives {
             let mut row = <[String; 6]>::default();
-            (row[0], row[4]) =
-                (format!("{} x {}", collective.name, collective.rounds), duration(collective.seconds));
+            (row[0], row[4]) = (collective.name.clone(), duration(collective.seconds));
             rows.push(row);
         }
 

@@ -73,6 +73,8 @@ impl Reader {
         unsafe { net::request(run.owner, message, self.copy.as_mut_ptr(), self.copy.len(), self.site) }
             .wait();
         let ([bytes], data) = net::take_words(&self.copy);
+        crate::profile::accesses(self.site, 1);
+        crate::profile::data(self.site, run.owner, bytes as i64 - self.copy.len() as i64);
         (data.as_ptr(), bytes)
     }
 }
@@ -165,6 +167,7 @@ pub unsafe extern "C" fn fread(to: Wide, size: u64, count: u64, stream: *mut FIL
             let bytes = libc::fread(plain.cast(), 1, wanted as usize, stream) as u64;
             if place.is_none() {
                 transfer::put(to + done, plain, bytes, site);
+                crate::profile::access(site, to + done, bytes, false);
             }
             (bytes, bytes < wanted)
         })

@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::ptr;
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicPtr};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
 
 use pgas_abi::{Flag, Mapping, OFFSET_BITS, Reach, SEGMENTS, Wide, segment_of, wide};
 
@@ -48,13 +48,15 @@ impl Run {
     }
 }
 
-struct Table(UnsafeCell<[Mapping; SEGMENTS]>);
+/// The number of locales follows the mappings, for toolchain/gdb.
+#[repr(C)]
+struct Table(UnsafeCell<[Mapping; SEGMENTS]>, AtomicUsize);
 
 // SAFETY: an entry changes only while the program has no pointer into its segment.
 unsafe impl Sync for Table {}
 
 const UNMAPPED: Mapping = Mapping { begin: 0, end: 0, delta: 0, reach: Reach::Partial as u64 };
-static TABLE: Table = Table(UnsafeCell::new([UNMAPPED; SEGMENTS]));
+static TABLE: Table = Table(UnsafeCell::new([UNMAPPED; SEGMENTS]), AtomicUsize::new(0));
 static LIVE: [AtomicPtr<Segment>; SEGMENTS] = [const { AtomicPtr::new(ptr::null_mut()) }; SEGMENTS];
 static WAS_USED: [AtomicBool; SEGMENTS] = [const { AtomicBool::new(false) }; SEGMENTS];
 
@@ -231,6 +233,7 @@ pub(crate) fn add_locale(owner: usize, addresses: Range<usize>, heap: Option<hea
             }
         }
     };
+    TABLE.1.fetch_add(1, Relaxed);
     add(Segment { bounds, contents: Contents::Locale { owner, heap } }, mapped);
 }
 

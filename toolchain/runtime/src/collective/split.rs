@@ -59,6 +59,7 @@ pub extern "C" fn end() {
         ending::fail("pgas_barrier_end without pgas_barrier_begin");
     }
     let (job, round, barrier) = (job::get(), os::lock(&ROUNDS).last, ENDED.fetch_add(1, Relaxed));
+    let _wait = crate::profile::Wait::in_collective(const { Call::new("pgas_barrier_end()") });
     desk::wait_until(|| {
         let mut verdict = nodes::verdict_in_mail(round).unwrap_or(Verdict::of(BEGIN, job.here));
         verdict.merge(&Verdict::of(BEGIN, job.here));

@@ -80,6 +80,7 @@ pub fn own() -> &'static Desk {
 /// Waits, and leaves the core to the thread that runs calls whenever that has work.
 pub fn wait_until(mut done: impl FnMut() -> bool) {
     let (_errno, desk, mut since) = (os::keep_errno(), own(), None);
+    let _wait = crate::profile::Wait::for_data(Site::UNKNOWN);
     let has_work = || desk.is_working.load(SeqCst) || desk.mail.load(SeqCst) != 0;
     loop {
         let rings = desk.bell.rings();

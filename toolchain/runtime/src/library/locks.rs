@@ -55,6 +55,7 @@ pub extern "C" fn lock(lock: Wide, site: Site) {
     let before = transfer::atomic(lock, AtomicOp::Exchange, 8, place, 0, site);
     if before != 0 {
         tell(before, offset_of!(Place, next), place, site);
+        let _wait = crate::profile::Wait::for_data(site);
         calls::wait_aside(|| own(place).is_first.load(SeqCst) != 0);
     }
     os::lock(&HELD).insert(lock, (place, this_thread()));

@@ -205,6 +205,7 @@ pub unsafe fn put(owner: usize, to: Wide, from: *const u8, bytes: usize, site: S
 /// Sends a request that is answered by a message of its own.
 pub fn post_request(peer: usize, message: Vec<u8>) {
     REQUESTS_SENT.fetch_add(1, Relaxed);
+    crate::profile::request(Site::UNKNOWN, peer, &message, message.len());
     post(peer, message);
 }
 

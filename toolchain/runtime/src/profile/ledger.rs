@@ -31,7 +31,6 @@ impl Counter {
 #[derive(Default)]
 #[repr(align(64))]
 pub struct Counters {
-    /// For a collective, its rounds.
     pub accesses: Counter,
     /// The accesses with no slot that went through a region's buffers.
     pub buffered: Counter,

@@ -147,7 +147,7 @@ impl Sum {
 fn add_up<'a>(records: impl Iterator<Item = Record<'a>>) -> Profile {
     let mut locales = Vec::<Locale>::new();
     let mut lines = BTreeMap::<_, Sum>::new();
-    let mut collectives = BTreeMap::<_, (u64, f64)>::new();
+    let mut collectives = BTreeMap::<_, f64>::new();
     let mut traffic = BTreeMap::<_, (u64, u64)>::new();
     for record @ Record { name, number, accesses, messages, bytes, seconds, .. } in records {
         if record.kind == RUN {
@@ -162,8 +162,7 @@ fn add_up<'a>(records: impl Iterator<Item = Record<'a>>) -> Profile {
                 *pair = (pair.0 + messages, pair.1 + bytes);
             }
             COLLECTIVE => {
-                let sum = collectives.entry(name).or_default();
-                *sum = (sum.0 + if from == 0 { accesses } else { 0 }, sum.1 + seconds);
+                *collectives.entry(name).or_default() += seconds;
                 locales[from].collective_seconds += seconds;
             }
             _ => {
@@ -184,11 +183,7 @@ fn add_up<'a>(records: impl Iterator<Item = Record<'a>>) -> Profile {
     lines.sort_by(|a, b| {
         b.seconds.total_cmp(&a.seconds).then((b.messages, b.accesses).cmp(&(a.messages, a.accesses)))
     });
-    let collective = |(name, (rounds, seconds))| Collective {
-        name: String::from_utf8_lossy(name).into(),
-        rounds,
-        seconds,
-    };
+    let collective = |(name, seconds)| Collective { name: String::from_utf8_lossy(name).into(), seconds };
     let mut collectives: Vec<_> = collectives.into_iter().map(collective).collect();
     collectives.sort_by(|a, b| b.seconds.total_cmp(&a.seconds));
     let pair = |((from, to), (messages, bytes))| Traffic { from, to, messages, bytes };

@@ -141,11 +141,7 @@ impl Drop for Wait {
         let waited = ticks().saturating_sub(self.since);
         let counters = match self.cause {
             Cause::Data(site) => ledger::of_site(site),
-            Cause::Collective(call) => {
-                let counters = ledger::of_collective(call);
-                counters.accesses.add(1);
-                counters
-            }
+            Cause::Collective(call) => ledger::of_collective(call),
         };
         counters.ticks.add(waited);
         IS_WAITING.set(false);

@@ -123,7 +123,8 @@ impl State {
         self.cache.write_back();
         self.cache.outbox.send_all();
         self.cache.clear();
-        self.queues.drain(..).inspect(Queue::count_unused).for_each(|queue| queue.slot.take_back());
+        self.queues.iter().for_each(Queue::count_unused);
+        self.queues.drain(..).for_each(|queue| queue.slot.take_back());
         self.cache.outbox.finish();
         self.replicas.clear();
         self.contested.clear();

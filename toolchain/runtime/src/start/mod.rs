@@ -1,5 +1,6 @@
 //! Starts this locale, before `main`.
 
+mod debugger;
 mod launched;
 mod settings;
 mod signals;
@@ -43,6 +44,7 @@ pub fn start() {
         let ([start, end], _) = net::take_words(theirs);
         segment::add_locale(locale, start as usize..end as usize, heap::view_of(locale));
     }
+    debugger::wait();
     crate::profile::start(START);
 }
 
