@@ -25,7 +25,7 @@ enum { CALLS = 1 << 13 };
 struct channel {
     _Alignas(128) atomic_size_t sent;
     _Alignas(128) atomic_size_t run;
-    struct { pgas_function *function; uint64_t payload; } calls[CALLS];
+    struct { pgas_function *function; uint64_t payload[2]; } calls[CALLS];
 };
 
 static struct {
@@ -125,7 +125,7 @@ static void exchange_calls(void) {
     for (int other = 0; other < locales; other++) {
         struct channel *channel = &job->channels[other][here];
         size_t next = channel->run, end = channel->sent;
-        for (; next < end; next++) channel->calls[next % CALLS].function(&channel->calls[next % CALLS].payload, 8, NULL);
+        for (; next < end; next++) channel->calls[next % CALLS].function(channel->calls[next % CALLS].payload, 16, NULL);
         channel->run = end;
     }
 }
@@ -133,13 +133,13 @@ static void exchange_calls(void) {
 void pgas_on_async(int locale, pgas_function *function, const void *payload, size_t bytes) {
     struct channel *channel = &job->channels[here][locale];
     size_t next = calls_made[locale];
-    if (bytes != 8) abort();
+    if (bytes != 16) abort();
     if (next % (CALLS / 4) == 0) {
         job->has_calls = 1;
         for (exchange_calls(); next - channel->run > CALLS * 3 / 4; exchange_calls()) sched_yield();
     }
     channel->calls[next % CALLS].function = function;
-    memcpy(&channel->calls[next % CALLS].payload, payload, 8);
+    memcpy(channel->calls[next % CALLS].payload, payload, 16);
     calls_made[locale]++;
 }
 

@@ -71,7 +71,7 @@ void pgas_all_gather(const void *mine, size_t bytes, void *all);
 void pgas_all_sort(void *array, size_t count, size_t size, int (*compare)(const void *, const void *));
 int pgas_all_read(const char *path, size_t offset, void *array, size_t bytes);
 
-/* The receiver runs calls inside its own pgas_on_async and barriers. Their payload is 8 bytes, and they make none. */
+/* The receiver runs calls inside its own pgas_on_async and barriers. Their payload is 16 bytes, and they make none. */
 typedef void pgas_function(const void *payload, size_t bytes, void *result);
 void pgas_on_async(int locale, pgas_function *function, const void *payload, size_t bytes);
 
