@@ -128,6 +128,12 @@ pub fn wait_until_output_is_read(limit: Duration) {
     }
 }
 
+/// `prctl`, for an option that takes one number. valgrind looks at all the arguments.
+pub fn configure(option: c_int, value: u64) {
+    // SAFETY: such an option touches no memory.
+    unsafe { libc::prctl(option, value, 0u64, 0u64, 0u64) };
+}
+
 /// The soft limit on a resource.
 pub fn limit(resource: libc::__rlimit_resource_t) -> u64 {
     let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };

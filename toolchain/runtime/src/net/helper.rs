@@ -59,6 +59,6 @@ pub fn ask_to_run_promptly() {
             attributes.sched_runtime = SLICE_NANOSECONDS;
             libc::syscall(libc::SYS_sched_setattr, 0, &raw const attributes, 0);
         }
-        libc::prctl(libc::PR_SET_TIMERSLACK, 1000);
     }
+    os::configure(libc::PR_SET_TIMERSLACK, 1000);
 }

@@ -30,7 +30,7 @@ pub fn fork_locales(locales: usize, board: Board) -> usize {
         for locale in 0..locales {
             match libc::fork() {
                 0 => {
-                    libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
+                    os::configure(libc::PR_SET_PDEATHSIG, libc::SIGKILL as u64);
                     if libc::getppid() != parent {
                         os::die_of(libc::SIGKILL);
                     }
@@ -89,8 +89,7 @@ impl Supervisor {
         }
         if let Some(signal) = self.signal {
             // The locale's core dump is the one that matters.
-            // SAFETY: this changes only our own process.
-            unsafe { libc::prctl(libc::PR_SET_DUMPABLE, 0) };
+            os::configure(libc::PR_SET_DUMPABLE, 0);
             os::die_of(signal);
         }
         os::exit_now(self.board.stop_status().unwrap_or(self.status).into())
