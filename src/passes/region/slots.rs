@@ -116,6 +116,9 @@ fn rewrite<'t, 'm, 'c>(
     plan: &'t plan::Slot<'_, 'c>,
     ahead: Option<&Ahead<'c>>,
 ) -> (Arms<'t, 'c>, Builder<'m, 'c>) {
+    if matches!(plan.role, Role::Store | Role::Update) {
+        return rewrite_write(unit, frame, index, plan);
+    }
     let (transfer, access) = (&plan.transfer, plan.transfer.first());
     let (mut arms, build) = Arms::open(unit.module, transfer);
     let (slot, pointer, bytes) =
@@ -153,45 +156,6 @@ fn rewrite<'t, 'm, 'c>(
     }
     build.enter(elsewhere);
 
-    if matches!(plan.role, Role::Store | Role::Update) {
-        let write =
-            |arms: &Arms<'t, 'c>, buffer: Value<'c>| match access.value().filter(|_| access.is_atomic()) {
-                Some(operand) => _ = build.store(build.to_bits(operand), buffer),
-                None => _ = arms.in_buffer(&build, buffer, 8),
-            };
-        let (full, entry) = (arms.new_block(), in_register(build.load_pointer(cursor, 0)));
-        build.require(
-            build.compare(
-                Predicate::NE,
-                entry,
-                in_register(build.load_pointer(slot, offset_of!(Slot, limit))),
-            ),
-            full,
-        );
-        if bytes > 1 {
-            // The log would hold back the local part of an access that straddles the window's edge.
-            let offset = build.sub(
-                build.add(address, build.word(bytes - 1)),
-                window_field(&build, slot, offset_of!(Slot, begin)),
-            );
-            let touching =
-                build.add(window_field(&build, slot, offset_of!(Slot, span)), build.word(2 * (bytes - 1)));
-            build.require(build.compare(Predicate::UGE, offset, touching), full);
-        }
-        build.store(address, entry);
-        write(&arms, build.offset(entry, 8));
-        in_register(build.store(build.offset(entry, 8 + bytes.next_multiple_of(8) as i64), cursor));
-        arms.end(&build, Vec::new());
-
-        build.enter(full);
-        let buffer = build.start_buffer(bytes.next_multiple_of(8), 8);
-        write(&arms, buffer);
-        unit.call(&build, Entry::SlotStore, &[slot, pointer, buffer]);
-        build.end_buffer(buffer);
-        arms.end(&build, Vec::new());
-        return (arms, build);
-    }
-
     if ahead.is_some() {
         let missed = arms.new_block();
         read(&mut arms, take_from_queue(&build, slot, cursor, address, missed));
@@ -218,5 +182,55 @@ fn rewrite<'t, 'm, 'c>(
         source = build.phi(source.ty(), &[(source, asked), (second, fill)]);
     }
     read(&mut arms, source);
+    (arms, build)
+}
+
+fn rewrite_write<'t, 'm, 'c>(unit: &Unit<'m, 'c>, frame: &Frame<'c>, index: usize, plan: &'t plan::Slot<'_, 'c>) -> (Arms<'t, 'c>, Builder<'m, 'c>) {
+    let (transfer, access) = (&plan.transfer, plan.transfer.first());
+    let (mut arms, build) = Arms::open(unit.module, transfer);
+    let (slot, pointer, bytes) = (slot_at(&build, frame.address, index), transfer.start(), transfer.size(unit.module));
+    let (address, cursor) = (build.address(pointer), build.offset(slot, offset_of!(Slot, cursor) as i64));
+    let write = |arms: &Arms<'t, 'c>, buffer: Value<'c>| match access.value().filter(|_| access.is_atomic()) {
+        Some(operand) => _ = build.store(build.to_bits(operand), buffer),
+        None => _ = arms.in_buffer(&build, buffer, 1),
+    };
+    let (log, unlogged, missed) = (arms.new_block(), arms.new_block(), arms.new_block());
+    let entry = in_register(build.load_pointer(cursor, 0));
+    let has_room = build.compare(Predicate::NE, entry, in_register(build.load_pointer(slot, offset_of!(Slot, limit))));
+    let (inside, plain) = (in_window(&build, slot, address), through_window(&build, slot, address));
+    build.branch(if access.is_atomic() { build.and(has_room, build.not(inside)) } else { has_room }, log, unlogged);
+
+    build.enter(log);
+    if bytes > 1 {
+        // The log would hold back the local part of an access that straddles an edge of the window.
+        let offset = build.sub(address, window_field(&build, slot, offset_of!(Slot, begin)));
+        for edge in [build.word(1u64.wrapping_sub(bytes)), window_field(&build, slot, offset_of!(Slot, span))] {
+            build.require(build.compare(Predicate::UGE, build.sub(offset, edge), build.word(bytes - 1)), missed);
+        }
+    }
+    // A plain store chooses its place with no branch, since a scatter's would go either way at random.
+    let choose = |local: Value<'c>, logged: Value<'c>| {
+        if access.is_atomic() {
+            return logged;
+        }
+        let chosen = build.select(inside, local, logged);
+        chosen.mark("unpredictable");
+        chosen
+    };
+    build.store(address, entry);
+    write(&arms, choose(plain, build.offset(entry, 8)));
+    in_register(build.store(choose(entry, build.offset(entry, 8 + bytes.next_multiple_of(8) as i64)), cursor));
+    arms.end(&build, Vec::new());
+
+    build.enter(unlogged);
+    build.require(inside, missed);
+    arms.direct(&build, plain);
+
+    build.enter(missed);
+    let buffer = build.start_buffer(bytes.next_multiple_of(8), 8);
+    write(&arms, buffer);
+    unit.call(&build, Entry::SlotStore, &[slot, pointer, buffer]);
+    build.end_buffer(buffer);
+    arms.end(&build, Vec::new());
     (arms, build)
 }

@@ -1,10 +1,8 @@
 //! Logs, to which inline code appends stores and updates, and which are sorted by owner when they are full.
 //!
 //! A slot has a log only while nothing else touches the remote part of its segment, but for other logs whose
-//! updates commute with its own. If nothing else touches the local part either, the slot may *defer* its
-//! local writes to the log too, which spares the loop a branch that goes either way at random.
-
-use std::hint::select_unpredictable;
+//! updates commute with its own. If nothing else touches the local part either, an atomic's slot may
+//! *defer* its local updates to the log too, which spares the loop a branch that goes either way at random.
 
 use pgas_abi::region::{Role, SlotPlan};
 use pgas_abi::{AtomicOp, Wide, segment_of};
@@ -13,7 +11,7 @@ use super::frame::{Frame, Slot};
 use super::owners::{self, Anywhere, Blocks, Router};
 use super::state::State;
 use super::tally::Tally;
-use super::wire::{Form, Head, number, prefetch, sized};
+use super::wire::{Form, Head, number, sized};
 use crate::fault::Fault;
 use crate::{job, net, segment};
 
@@ -105,6 +103,7 @@ impl State {
         let is_scattered = owners::home(at).is_some_and(|home| home.period.is_some());
         if may_defer || !is_scattered {
             let bytes = (self.cap / 16 / frame.slots().count() as u64).clamp(1024, MOST_LOG_BYTES);
+            let may_defer = may_defer && slot.has(SlotPlan::ATOMIC);
             let mut log = Log {
                 slot,
                 base,
@@ -209,7 +208,7 @@ impl State {
         // SAFETY: the words after the address hold the value.
         let value =
             |entry: &[u64]| unsafe { std::slice::from_raw_parts(entry.as_ptr().add(1).cast::<u8>(), size) };
-        let (stride, delta, mut remote) = (1 + size.div_ceil(8), segment::mapping(log.base).delta, 0);
+        let (stride, mut remote) = (1 + size.div_ceil(8), 0);
         while !entries.is_empty() {
             let (mut batch, mut routes) = (self.cache.outbox.batch(log.base, head), [(0, 0); ROUTED_AT_ONCE]);
             let mut routed = ROUTED_AT_ONCE;
@@ -218,12 +217,6 @@ impl State {
                 for (entry, route) in entries.chunks_exact(stride).zip(&mut routes) {
                     let Some((owner, key)) = router.route(entry[0]) else { break };
                     let is_remote = owner.wrapping_sub(mates.start) >= mates.len();
-                    // A local element is written once the log is sorted, and may arrive meanwhile.
-                    prefetch(select_unpredictable(
-                        is_remote,
-                        entry.as_ptr() as u64,
-                        entry[0].wrapping_add(delta),
-                    ));
                     (*route, routed, remote) = ((owner, key), routed + 1, remote + usize::from(is_remote));
                 }
                 for (entry, &(owner, key)) in entries.chunks_exact(stride).zip(&routes[..routed]) {

@@ -90,7 +90,7 @@ macro_rules! sized {
 pub(super) use sized;
 
 #[inline(always)]
-pub fn prefetch(address: u64) {
+fn prefetch(address: u64) {
     use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
     // SAFETY: a prefetch never faults.
     unsafe { _mm_prefetch::<_MM_HINT_T1>(address as *const i8) };
