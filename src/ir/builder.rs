@@ -360,6 +360,12 @@ impl<'m, 'c> Builder<'m, 'c> {
         phi
     }
 
+    /// Asks for a line to be read into every level of cache.
+    pub fn prefetch(&self, pointer: Value<'c>) {
+        let [read, keep, data] = [0, 3, 1].map(|argument| self.int(argument));
+        self.intrinsic("llvm.prefetch", &[pointer.ty()], &[pointer, read, keep, data]);
+    }
+
     pub fn jump(&self, to: Block<'c>) -> Value<'c> {
         Value::new(unsafe { LLVMBuildBr(self.raw, to.0) })
     }

@@ -19,6 +19,7 @@ mod ahead;
 mod explain;
 mod formula;
 mod frame;
+mod hints;
 pub mod leftovers;
 mod plan;
 mod slots;

@@ -6,6 +6,7 @@ use pgas_abi::region::{self, MOST_SLOT_BYTES, Role, SlotPlan};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::explain;
+use super::hints::{self, Hint};
 use super::strips::{self, Strip};
 use crate::analysis::access::{Access, Kind};
 use crate::analysis::alias;
@@ -50,6 +51,7 @@ pub struct Slot<'l, 'c> {
     /// The flags of a [`SlotPlan`].
     pub flags: u32,
     pub base: Option<Value<'c>>,
+    pub hint: Option<Hint<'c>>,
     /// For a gather or a fetch.
     pub slice: Option<Slice<'l, 'c>>,
 }
@@ -174,15 +176,20 @@ impl<'l, 'm, 'c> Planner<'l, 'm, 'c> {
             _ => (Role::Store, if is_regular { Route::Cached(None) } else { Route::Batched }),
         };
         plan.add(transfer, role, base, access.writes(), slice);
+        if let Some(slot) = plan.slots.last_mut().filter(|slot| slot.transfer.first() == access) {
+            slot.flags |= if has_lane { SlotPlan::HAS_LANE } else { 0 };
+            if slot.has_window() && route == Route::Batched {
+                slot.hint = hints::plan(
+                    self.module,
+                    &mut self.sums,
+                    &self.loops[around[around.len() - 1]],
+                    transfer.start(),
+                );
+            }
+        }
         if !has_lane {
             return route;
         }
-        plan.slots
-            .iter_mut()
-            .rev()
-            .take(1)
-            .filter(|slot| slot.transfer.first() == access)
-            .for_each(|slot| slot.flags |= SlotPlan::HAS_LANE);
         if role == Role::Gather {
             plan.strips.iter_mut().for_each(|strip| strip.can_gather(access));
         }
@@ -298,7 +305,7 @@ impl<'l, 'c> Plan<'l, 'c> {
             let flags = if writes { SlotPlan::WRITES } else { SlotPlan::READS }
                 | base.map_or(0, |_| SlotPlan::HAS_BASE)
                 | if transfer.first().is_atomic() { SlotPlan::ATOMIC } else { 0 };
-            self.slots.push(Slot { transfer: transfer.clone(), role, flags, base, slice });
+            self.slots.push(Slot { transfer: transfer.clone(), role, flags, base, hint: None, slice });
         }
     }
 }

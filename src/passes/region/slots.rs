@@ -21,6 +21,7 @@ use pgas_abi::region::{QUEUE_LOOKAHEAD, Queued, Role, Slot};
 
 use super::ahead::Ahead;
 use super::frame::{Frame, add_hits, in_register, in_window, slot_at, through_window, window_field};
+use super::hints;
 use super::plan::{self, Plan};
 use crate::ir::{Block, Builder, Opcode, Predicate, Value};
 use crate::passes::Unit;
@@ -83,8 +84,7 @@ pub fn take_from_queue<'c>(
     let later = build.freeze(
         build.load_pointer(entry, QUEUE_LOOKAHEAD * size_of::<Queued>() + offset_of!(Queued, source)),
     );
-    let [read, keep, data] = [0, 3, 1].map(|argument| build.int(argument));
-    build.intrinsic("llvm.prefetch", &[later.ty()], &[later, read, keep, data]);
+    build.prefetch(later);
     build.load_pointer(entry, offset_of!(Queued, source))
 }
 
@@ -116,6 +116,14 @@ fn rewrite<'t, 'm, 'c>(
     plan: &'t plan::Slot<'_, 'c>,
     ahead: Option<&Ahead<'c>>,
 ) -> (Arms<'t, 'c>, Builder<'m, 'c>) {
+    if let Some(hint) = &plan.hint {
+        let build = Builder::before(unit.module, plan.transfer.first().instruction);
+        hints::apply(
+            &build,
+            hint,
+            window_field(&build, slot_at(&build, frame.address, index), offset_of!(Slot, delta)),
+        );
+    }
     if matches!(plan.role, Role::Store | Role::Update) {
         return rewrite_write(unit, frame, index, plan);
     }
@@ -185,10 +193,16 @@ fn rewrite<'t, 'm, 'c>(
     (arms, build)
 }
 
-fn rewrite_write<'t, 'm, 'c>(unit: &Unit<'m, 'c>, frame: &Frame<'c>, index: usize, plan: &'t plan::Slot<'_, 'c>) -> (Arms<'t, 'c>, Builder<'m, 'c>) {
+fn rewrite_write<'t, 'm, 'c>(
+    unit: &Unit<'m, 'c>,
+    frame: &Frame<'c>,
+    index: usize,
+    plan: &'t plan::Slot<'_, 'c>,
+) -> (Arms<'t, 'c>, Builder<'m, 'c>) {
     let (transfer, access) = (&plan.transfer, plan.transfer.first());
     let (mut arms, build) = Arms::open(unit.module, transfer);
-    let (slot, pointer, bytes) = (slot_at(&build, frame.address, index), transfer.start(), transfer.size(unit.module));
+    let (slot, pointer, bytes) =
+        (slot_at(&build, frame.address, index), transfer.start(), transfer.size(unit.module));
     let (address, cursor) = (build.address(pointer), build.offset(slot, offset_of!(Slot, cursor) as i64));
     let write = |arms: &Arms<'t, 'c>, buffer: Value<'c>| match access.value().filter(|_| access.is_atomic()) {
         Some(operand) => _ = build.store(build.to_bits(operand), buffer),
@@ -196,16 +210,25 @@ fn rewrite_write<'t, 'm, 'c>(unit: &Unit<'m, 'c>, frame: &Frame<'c>, index: usiz
     };
     let (log, unlogged, missed) = (arms.new_block(), arms.new_block(), arms.new_block());
     let entry = in_register(build.load_pointer(cursor, 0));
-    let has_room = build.compare(Predicate::NE, entry, in_register(build.load_pointer(slot, offset_of!(Slot, limit))));
+    let has_room =
+        build.compare(Predicate::NE, entry, in_register(build.load_pointer(slot, offset_of!(Slot, limit))));
     let (inside, plain) = (in_window(&build, slot, address), through_window(&build, slot, address));
-    build.branch(if access.is_atomic() { build.and(has_room, build.not(inside)) } else { has_room }, log, unlogged);
+    build.branch(
+        if access.is_atomic() { build.and(has_room, build.not(inside)) } else { has_room },
+        log,
+        unlogged,
+    );
 
     build.enter(log);
     if bytes > 1 {
         // The log would hold back the local part of an access that straddles an edge of the window.
         let offset = build.sub(address, window_field(&build, slot, offset_of!(Slot, begin)));
-        for edge in [build.word(1u64.wrapping_sub(bytes)), window_field(&build, slot, offset_of!(Slot, span))] {
-            build.require(build.compare(Predicate::UGE, build.sub(offset, edge), build.word(bytes - 1)), missed);
+        for edge in [build.word(1u64.wrapping_sub(bytes)), window_field(&build, slot, offset_of!(Slot, span))]
+        {
+            build.require(
+                build.compare(Predicate::UGE, build.sub(offset, edge), build.word(bytes - 1)),
+                missed,
+            );
         }
     }
     // A plain store chooses its place with no branch, since a scatter's would go either way at random.
@@ -218,8 +241,15 @@ fn rewrite_write<'t, 'm, 'c>(unit: &Unit<'m, 'c>, frame: &Frame<'c>, index: usiz
         chosen
     };
     build.store(address, entry);
-    write(&arms, choose(plain, build.offset(entry, 8)));
-    in_register(build.store(choose(entry, build.offset(entry, 8 + bytes.next_multiple_of(8) as i64)), cursor));
+    let place = choose(plain, build.offset(entry, 8));
+    if !access.is_atomic() && plan.hint.is_none() {
+        // Stores leave the processor in order, so one that misses would hold up those to the log.
+        build.prefetch(place);
+    }
+    write(&arms, place);
+    in_register(
+        build.store(choose(entry, build.offset(entry, 8 + bytes.next_multiple_of(8) as i64)), cursor),
+    );
     arms.end(&build, Vec::new());
 
     build.enter(unlogged);

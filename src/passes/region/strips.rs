@@ -261,19 +261,27 @@ fn find_run<'c>(
     let (ask, found) = (slow.new_before(), slow.new_before());
     let credit = build.load_word(frame.address, offset_of!(region::Frame, credit));
     build.require(build.compare(Predicate::ULT, more, credit), ask);
-    for &(slot, start, step) in &lanes {
-        build.require(
-            build.and(
-                in_window(build, slot, start),
-                in_window(build, slot, build.add(start, build.mul(step, more))),
-            ),
-            ask,
-        );
+    let mut in_windows = Vec::new();
+    for (&(slot, start, step), lane) in lanes.iter().zip(&strip.lanes) {
+        let (mut fits, mut stride) = (in_window(build, slot, build.add(start, build.mul(step, more))), step);
+        if lane.flags & (SlotPlan::KEEPS_STRIDE | SlotPlan::WRITES) == 0 {
+            let [pitch, rows, packed] =
+                [offset_of!(Slot, pitch), offset_of!(Slot, rows), offset_of!(Slot, packed)]
+                    .map(|field| build.load_word(slot, field));
+            stride = build.select(fits, step, packed);
+            fits = build.or(
+                fits,
+                build.and(
+                    build.compare(Predicate::EQ, step, pitch),
+                    build.compare(Predicate::ULT, more, rows),
+                ),
+            );
+        }
+        build.require(build.and(in_window(build, slot, start), fits), ask);
+        in_windows.push((through_window(build, slot, start), stride));
     }
     build.store_field(build.sub(credit, remaining), frame.address, offset_of!(region::Frame, credit));
     lanes.iter().for_each(|&(slot, ..)| add_hits(build, slot, remaining));
-    let in_windows: Vec<_> =
-        lanes.iter().map(|&(slot, start, step)| (through_window(build, slot, start), step)).collect();
     let checked = build.block();
     build.jump(found);
 

@@ -37,6 +37,11 @@ pub struct Slot {
     /// The bytes between a lane's elements: in the array when it asks, in plain memory once answered. For a
     /// gather that is to run ahead, the number of iterations that it may run.
     pub stride: i64,
+    /// If a lane's window is on a row of a tile: the stride that leads to the next row, how many rows there are
+    /// from this one on, and their stride in plain memory. Otherwise `rows` is 0.
+    pub pitch: i64,
+    pub rows: u64,
+    pub packed: i64,
     /// The span in which a load need not be counted: 0 for a copy while profiling, else `span`.
     pub uncounted: u64,
     /// The loads in the rest of the window that were outside the local range below. For a lane, the

@@ -163,7 +163,8 @@ impl Slot {
         let span = (range.end - range.start + 1).saturating_sub(self.bytes().max(1));
         self.collect_hits();
         self.update(|slot| {
-            (slot.begin, slot.span, slot.uncounted, slot.delta) = (range.start, span, span, delta)
+            (slot.begin, slot.span, slot.uncounted, slot.delta) = (range.start, span, span, delta);
+            (slot.pitch, slot.rows, slot.packed) = (0, 0, 0);
         });
     }
 

@@ -111,11 +111,7 @@ impl State {
         let id = self.cache.obtain(&want, &home)?;
         if lane.has(SlotPlan::WRITES) {
             self.cache.make_exclusive(id);
-            self.drop_queues_in(at);
-        } else if self.cache.blocks[id].shape.is_line() {
-            self.cache.lend(lane, id, at);
         }
-        // Tiles and written blocks have no window, so each of their strips comes back here.
         self.last_blocks[lane.number() % LANES_REMEMBERED] = Some((lane, id));
         self.place_in(id, lane, at, stride)
     }
@@ -129,11 +125,6 @@ impl State {
             && self.cache.is_live(id)
             && let Some(place) = self.place_in(id, lane, at, stride)
         {
-            if lane.has(SlotPlan::WRITES) {
-                self.drop_queues_in(at);
-            } else if self.cache.blocks[id].shape.is_line() {
-                self.cache.lend(lane, id, at);
-            }
             self.cache.note_use(id);
             return Some(place);
         }
@@ -143,24 +134,30 @@ impl State {
         lane.through_window(last).map(|_| Place { first, stride, count, block: None })
     }
 
+    /// A lane that only reads also gets a window on the block, for its next strips.
     #[inline]
-    fn place_in(&self, id: Id, lane: Slot, at: Wide, stride: i64) -> Option<Place> {
-        let (Block { shape, data, .. }, bytes) = (&self.cache.blocks[id], lane.bytes());
+    fn place_in(&mut self, id: Id, lane: Slot, at: Wide, stride: i64) -> Option<Place> {
+        let (&Block { shape, data, .. }, bytes) = (&self.cache.blocks[id], lane.bytes());
         let (row, column) = shape.find(at, bytes)?;
         let first = data.wrapping_add((row * shape.width + column) as usize);
-        Some(
-            if !lane.has(SlotPlan::KEEPS_STRIDE) && !shape.is_line() && stride.unsigned_abs() == shape.pitch {
-                let count = if stride < 0 { row + 1 } else { shape.rows - row };
-                Place { first, stride: shape.width as i64 * stride.signum(), count, block: Some(id) }
-            } else {
-                Place {
-                    first,
-                    stride,
-                    count: elements_within(&shape.row(row), at, stride, bytes),
-                    block: Some(id),
-                }
-            },
-        )
+        let goes_down_rows =
+            !lane.has(SlotPlan::KEEPS_STRIDE) && !shape.is_line() && stride.unsigned_abs() == shape.pitch;
+        let (count, packed) = match goes_down_rows {
+            true => {
+                (if stride < 0 { row + 1 } else { shape.rows - row }, shape.width as i64 * stride.signum())
+            }
+            false => (elements_within(&shape.row(row), at, stride, bytes), stride),
+        };
+        if lane.has(SlotPlan::WRITES) {
+            self.drop_queues_in(at);
+        } else {
+            self.cache.lend(lane, id, at);
+            lane.update(|slot| {
+                (slot.pitch, slot.rows, slot.packed) =
+                    (stride, if goes_down_rows { count } else { 0 }, packed)
+            });
+        }
+        Some(Place { first, stride: packed, count, block: Some(id) })
     }
 
     /// Whether a short row is cached, or follows the last one, as the rows of a sparse matrix do.

@@ -1,0 +1,81 @@
+//! Prefetches what an indirect access will touch some iterations on, if that is in its window.
+//!
+//! ```text
+//! x = table[index[i]];    →    prefetch(&table[index[i + 32]]);  x = table[index[i]];
+//! ```
+//!
+//! A slot's checks leave the processor room for fewer misses at once than the plain loop has, and this more
+//! than makes up for it. The later index is read only if it is on the same page as the current one, so that
+//! cannot fault even past the array's end. Nothing but the prefetch depends on it.
+
+use crate::analysis::access::Access;
+use crate::analysis::induction::Induction;
+use crate::analysis::loops::Loop;
+use crate::analysis::sum::Sums;
+use crate::ir::{Builder, Module, Opcode, Predicate, Value};
+
+/// A gather from a 16 MB table is fastest from 32 to 96, and a longer way loses more at each page's end.
+const ITERATIONS: i64 = 32;
+const PAGE: u64 = 4096;
+/// A longer computation of the address would cost more than the prefetch gains.
+const MOST_STEPS: usize = 4;
+
+pub struct Hint<'c> {
+    index: Value<'c>,
+    /// How far on in memory the later index is.
+    distance: i64,
+    /// The instructions from the address back to the index, each of which uses the next.
+    steps: Vec<Value<'c>>,
+}
+
+/// `body` is the innermost loop around the access.
+pub fn plan<'c>(
+    module: &Module<'c>,
+    sums: &mut Sums<'_, 'c>,
+    body: &Loop<'c>,
+    pointer: Value<'c>,
+) -> Option<Hint<'c>> {
+    use Opcode::*;
+    let (mut at, mut steps) = (pointer, Vec::new());
+    while !at.is(Load) {
+        let is_cheap = matches!(
+            at.opcode()?,
+            GetElementPtr | Add | Sub | Mul | Shl | LShr | AShr | And | Or | Xor | SExt | ZExt | Trunc
+        );
+        let varying: Vec<_> = at.operands().filter(|&operand| body.defines(operand)).collect();
+        let ([next], true) = (&varying[..], is_cheap && steps.len() < MOST_STEPS) else { return None };
+        steps.push(at);
+        at = *next;
+    }
+    let index = Access::of(at).filter(|load| {
+        load.is_simple() && load.pointer().ty().address_space() == Some(0) && body.defines(at)
+    })?;
+    let address = sums.address(index.pointer());
+    let step = Induction { sums, body }.progression(&address)?.step.as_constant()?;
+    let size = index
+        .size(module)
+        .filter(|&size| at.alignment() >= size && (1..=16).contains(&step.unsigned_abs()))?;
+    (step.unsigned_abs() % size == 0).then_some(Hint { index: at, distance: step * ITERATIONS, steps })
+}
+
+/// `delta` is that of the slot's window.
+pub fn apply<'c>(build: &Builder<'_, 'c>, hint: &Hint<'c>, delta: Value<'c>) {
+    let now = build.address(hint.index.operand(0));
+    let later = build.add(now, build.word(hint.distance as u64));
+    let is_on_page = build.compare(Predicate::ULT, build.binary(Opcode::Xor, now, later), build.word(PAGE));
+    let index = build.load(hint.index.ty(), build.pointer(build.select(is_on_page, later, now)));
+    // It may lie outside any object.
+    index.set_volatile(true);
+    index.mark("nosanitize");
+    let (_, address) =
+        hint.steps.iter().rev().fold((hint.index, build.freeze(index)), |(original, value), &step| {
+            let copy = build.copy(step);
+            copy.drop_poison_flags();
+            step.operands()
+                .enumerate()
+                .filter(|&(_, operand)| operand == original)
+                .for_each(|(place, _)| copy.set_operand(place, value));
+            (step, copy)
+        });
+    build.prefetch(build.pointer(build.add(build.address(build.freeze(address)), delta)));
+}
