@@ -69,7 +69,8 @@ fn is_harmless(at: Value<'_>) -> bool {
                 Some(Return) => true,
                 Some(UDiv | SDiv | URem | SRem) => inner.operand(1).as_signed().is_some_and(|by| by > 0),
                 Some(Call) => inner.call_is("speculatable"),
-                opcode => !matches!(opcode, Some(Load | Br)) && is_harmless(inner),
+                Some(Br | Switch) => at.call_is("willreturn"),
+                opcode => opcode != Some(Load) && is_harmless(inner),
             };
             at.call_is("speculatable") || callee.has_final_body() && callee.instructions().all(is_arithmetic)
         }),

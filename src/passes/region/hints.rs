@@ -8,6 +8,7 @@
 //! than makes up for it. The later index is read only if it is on the same page as the current one, so that
 //! cannot fault even past the array's end. Nothing but the prefetch depends on it.
 
+use super::frame::{in_window, through_window};
 use crate::analysis::access::Access;
 use crate::analysis::induction::Induction;
 use crate::analysis::loops::Loop;
@@ -58,8 +59,7 @@ pub fn plan<'c>(
     (step.unsigned_abs() % size == 0).then_some(Hint { index: at, distance: step * ITERATIONS, steps })
 }
 
-/// `delta` is that of the slot's window.
-pub fn apply<'c>(build: &Builder<'_, 'c>, hint: &Hint<'c>, delta: Value<'c>) {
+pub fn apply<'c>(build: &Builder<'_, 'c>, hint: &Hint<'c>, slot: Value<'c>) {
     let now = build.address(hint.index.operand(0));
     let later = build.add(now, build.word(hint.distance as u64));
     let is_on_page = build.compare(Predicate::ULT, build.binary(Opcode::Xor, now, later), build.word(PAGE));
@@ -77,5 +77,9 @@ pub fn apply<'c>(build: &Builder<'_, 'c>, hint: &Hint<'c>, delta: Value<'c>) {
                 .for_each(|(place, _)| copy.set_operand(place, value));
             (step, copy)
         });
-    build.prefetch(build.pointer(build.add(build.address(build.freeze(address)), delta)));
+    // Each prefetch of an unmapped address would walk the page tables.
+    let address = build.address(build.freeze(address));
+    let target = build.select(in_window(build, slot, address), through_window(build, slot, address), slot);
+    target.mark("unpredictable");
+    build.prefetch(target);
 }

@@ -153,11 +153,9 @@ impl State {
         }
         let remote = match Blocks::new(Some(log.base), slot.bytes()) {
             Some(router) => {
-                sized!(slot.bytes(), size => self.sort::<_, { Blocks::KEY }>(log, router, size, entries))
+                sized!(slot.bytes(), _size, SIZE => self.sort::<_, { Blocks::KEY }, SIZE>(log, router, entries))
             }
-            None => {
-                self.sort::<_, { Anywhere::KEY }>(log, Anywhere(slot.bytes()), slot.bytes() as usize, entries)
-            }
+            None => self.sort::<_, { Anywhere::KEY }, 0>(log, Anywhere(slot.bytes()), entries),
         };
         crate::profile::accesses(slot.site(), if is_tallied { 0 } else { remote as i64 });
         self.cache.outbox.apply_local();
@@ -188,14 +186,13 @@ impl State {
     }
 
     /// Gives how many of the entries were remote.
-    #[inline(always)]
-    fn sort<R: Router, const KEY: usize>(
+    fn sort<R: Router, const KEY: usize, const SIZE: usize>(
         &mut self,
         log: &Log,
         router: R,
-        size: usize,
         mut entries: &[u64],
     ) -> usize {
+        let size = if SIZE == 0 { log.slot.bytes() as usize } else { SIZE };
         let (op, site, mates) = (log.slot.op(), log.slot.site(), job::get().mates.clone());
         let head = |owner| Head {
             form: Form::Keyed,

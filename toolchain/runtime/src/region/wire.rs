@@ -68,22 +68,17 @@ pub fn stop([site, fault, pointer, bytes]: Failure) -> ! {
 }
 
 /// Evaluates `$body` with `$size` a constant for the usual sizes, so that copying an element is one move.
+/// `SIZE` is the same, or 0 for any other size: a function that is generic over it stays apart for each.
 macro_rules! sized {
     ($bytes:expr, $size:ident => $body:expr) => {
+        sized!($bytes, $size, _SIZE => $body)
+    };
+    ($bytes:expr, $size:ident, $constant:ident => $body:expr) => {
         match $bytes as usize {
-            4 => {
-                let $size = 4;
-                $body
-            }
-            8 => {
-                let $size = 8;
-                $body
-            }
-            16 => {
-                let $size = 16;
-                $body
-            }
-            $size => $body,
+            4 => { const $constant: usize = 4; let $size = $constant; $body }
+            8 => { const $constant: usize = 8; let $size = $constant; $body }
+            16 => { const $constant: usize = 16; let $size = $constant; $body }
+            $size => { const $constant: usize = 0; $body }
         }
     };
 }
