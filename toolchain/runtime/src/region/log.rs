@@ -8,6 +8,7 @@ use pgas_abi::region::{Role, SlotPlan};
 use pgas_abi::{AtomicOp, Wide, segment_of};
 
 use super::frame::{Frame, Slot};
+use super::outbox::MOST_AT_ONCE;
 use super::owners::{self, Anywhere, Blocks, Router};
 use super::state::State;
 use super::tally::Tally;
@@ -21,10 +22,6 @@ const MOST_LOG_BYTES: u64 = 128 << 10;
 const FEW_REMOTE: usize = 8;
 /// Full logs to let pass before deferring is tried again.
 const CALM: u32 = 16;
-
-/// Finding owners apart from storing by owner halves the time where loads wait for earlier stores' addresses,
-/// as they do in many virtual machines.
-const ROUTED_AT_ONCE: usize = 16;
 
 pub struct Log {
     slot: Slot,
@@ -207,17 +204,28 @@ impl State {
             |entry: &[u64]| unsafe { std::slice::from_raw_parts(entry.as_ptr().add(1).cast::<u8>(), size) };
         let (stride, mut remote) = (1 + size.div_ceil(8), 0);
         while !entries.is_empty() {
-            let (mut batch, mut routes) = (self.cache.outbox.batch(log.base, head), [(0, 0); ROUTED_AT_ONCE]);
-            let mut routed = ROUTED_AT_ONCE;
-            while routed == ROUTED_AT_ONCE {
+            let (mut batch, mut routes) = (self.cache.outbox.batch(log.base, head), [(0, 0); MOST_AT_ONCE]);
+            let mut routed = MOST_AT_ONCE;
+            while routed == MOST_AT_ONCE {
                 routed = 0;
                 for (entry, route) in entries.chunks_exact(stride).zip(&mut routes) {
                     let Some((owner, key)) = router.route(entry[0]) else { break };
-                    let is_remote = owner.wrapping_sub(mates.start) >= mates.len();
-                    (*route, routed, remote) = ((owner, key), routed + 1, remote + usize::from(is_remote));
+                    (*route, routed) = ((owner, key), routed + 1);
                 }
-                for (entry, &(owner, key)) in entries.chunks_exact(stride).zip(&routes[..routed]) {
-                    batch.push::<KEY>(owner, key, value(entry));
+                let is_remote = |owner: usize| usize::from(owner.wrapping_sub(mates.start) >= mates.len());
+                let (routes, first) = (&routes[..routed], routes[0].0);
+                let elements = routes
+                    .iter()
+                    .zip(entries.chunks_exact(stride))
+                    .map(|(&(owner, key), entry)| (owner, (key, value(entry))));
+                if routed > 0 && routes.iter().fold(0, |others, &(owner, _)| others | owner ^ first) == 0 {
+                    batch.push::<KEY>(first, size, elements.map(|(_, element)| element));
+                    remote += routed * is_remote(first);
+                } else {
+                    for (owner, element) in elements {
+                        batch.push::<KEY>(owner, size, std::iter::once(element));
+                        remote += is_remote(owner);
+                    }
                 }
                 entries = &entries[routed * stride..];
             }

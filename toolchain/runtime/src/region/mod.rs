@@ -6,7 +6,7 @@
 //! | Module | Job |
 //! |---|---|
 //! | `cache`, `arena`, `predict` | copies of remote memory, their room, and what to fetch |
-//! | `strip` | plain memory for regular loops |
+//! | `strip`, `pace` | plain memory for regular loops, and serving others meanwhile |
 //! | `gather`, `queue`, `readable` | irregular reads, found by running ahead |
 //! | `log`, `tally` | irregular writes |
 //! | `outbox`, `wire` | messages, and the owner's side |
@@ -21,6 +21,7 @@ mod history;
 mod log;
 mod outbox;
 mod owners;
+mod pace;
 mod predict;
 mod queue;
 mod readable;
@@ -109,7 +110,7 @@ fn innermost() -> Frame {
 }
 
 fn reset(frame: Frame) {
-    frame.update(|frame| (frame.credit, frame.patience) = (strip::FIRST_CREDIT, PATIENCE));
+    frame.update(|frame| (frame.credit, frame.patience) = (pace::FIRST_CREDIT, PATIENCE));
     for slot in frame.slots() {
         slot.update(|slot| (slot.span, slot.uncounted) = (0, 0));
         slot.open_local_window();

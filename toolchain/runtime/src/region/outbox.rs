@@ -15,6 +15,10 @@ use crate::{Site, job};
 /// Messages that may be unacknowledged. Beyond that a writer waits, so that a slow owner is not flooded.
 const MOST_IN_FLIGHT: usize = 32;
 
+/// Finding owners apart from storing by owner halves the time where loads wait for earlier stores' addresses,
+/// as they do in many virtual machines.
+pub const MOST_AT_ONCE: usize = 16;
+
 const NO_ROOM: Range<*mut u8> = null_mut()..null_mut();
 
 #[derive(Default)]
@@ -210,18 +214,27 @@ pub struct Batch<'a, H: Fn(usize) -> Head> {
 }
 
 impl<H: Fn(usize) -> Head> Batch<'_, H> {
+    /// Adds at most [`MOST_AT_ONCE`] elements for one owner, each a key and a value of that size.
     #[inline(always)]
-    pub fn push<const KEY: usize>(&mut self, owner: usize, key: u64, value: &[u8]) {
+    pub fn push<'v, const KEY: usize>(
+        &mut self,
+        owner: usize,
+        size: usize,
+        elements: impl Iterator<Item = (u64, &'v [u8])>,
+    ) {
         if self.rooms[owner].is_empty() {
             self.make_room(owner);
         }
-        let next = self.rooms[owner].start;
-        self.rooms[owner].start = next.wrapping_add(KEY + value.len());
-        // SAFETY: the draft has room for an element past the room's end.
-        unsafe {
-            next.copy_from_nonoverlapping(key.to_le_bytes().as_ptr(), KEY);
-            next.add(KEY).copy_from_nonoverlapping(value.as_ptr(), value.len());
+        let mut next = self.rooms[owner].start;
+        for (key, value) in elements.take(MOST_AT_ONCE) {
+            // SAFETY: the draft has room for that many elements past the room's end.
+            unsafe {
+                next.copy_from_nonoverlapping(key.to_le_bytes().as_ptr(), KEY);
+                next.add(KEY).copy_from_nonoverlapping(value[..size].as_ptr(), size);
+                next = next.add(KEY + size);
+            }
         }
+        self.rooms[owner].start = next;
     }
 
     #[cold]
@@ -232,7 +245,7 @@ impl<H: Fn(usize) -> Head> Batch<'_, H> {
         let (head, full) = ((self.head)(owner), self.outbox.full);
         let message = self.outbox.record(owner, head, self.at);
         let room = full.saturating_sub(message.len()).max(1);
-        message.reserve(room + (head.step + head.bytes) as usize);
+        message.reserve(room + MOST_AT_ONCE * (head.step + head.bytes) as usize);
         let next = message.as_mut_ptr().wrapping_add(message.len());
         self.rooms[owner] = next..next.wrapping_add(room);
     }

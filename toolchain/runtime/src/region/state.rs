@@ -15,11 +15,12 @@ use super::history::History;
 use super::log::Log;
 use super::outbox::Outbox;
 use super::owners::{self, Home};
+use super::pace::Pace;
 use super::predict::{NEAR, Want};
 use super::queue::{Bucket, Queue};
 use super::readable::Readable;
 use super::shape::Shape;
-use super::strip::{FIRST_CREDIT, LANES_REMEMBERED, Places};
+use super::strip::{LANES_REMEMBERED, Places};
 use super::tally::Tally;
 use super::wire::number;
 use crate::{Site, job, segment, transfer};
@@ -47,7 +48,7 @@ pub struct State {
     pub places: Places,
     /// The block that each of a few lanes used last.
     pub last_blocks: [Option<(Slot, Id)>; LANES_REMEMBERED],
-    pub credit: u64,
+    pub pace: Pace,
     pub readable: Readable,
     pub history: History,
     pub scratch: [u64; MOST_SLOT_BYTES as usize / 8],
@@ -72,7 +73,7 @@ impl State {
             cap,
             cache: Cache::new(cap / 4 * 3, Outbox::new(cap / 32)),
             buckets: std::iter::repeat_with(Bucket::default).take(job::locales()).collect(),
-            credit: FIRST_CREDIT,
+            pace: Pace::default(),
             last_blocks: [None; _],
             scratch: [0; _],
             replicas,
@@ -132,7 +133,7 @@ impl State {
         self.row_ends.clear();
         self.last_blocks = [None; _];
         self.readable.forget();
-        self.credit = FIRST_CREDIT;
+        self.pace = Pace::default();
     }
 
     pub fn drop_queues_in(&mut self, at: Wide) {

@@ -7,15 +7,11 @@ use super::arena::Id;
 use super::cache::Block;
 use super::frame::{Frame, Slot};
 use super::owners;
+use super::pace::{FIRST_CREDIT, MOST_CREDIT};
 use super::predict::{NEAR, Want};
 use super::shape::{Shape, elements_within};
 use super::state::State;
 
-/// Strips serve other locales after this many iterations, and then ever less often, down to `MOST_CREDIT`.
-/// Requests for a halo come just after a barrier, so the first polls are a few microseconds apart; the last
-/// are about 100 µs apart and cost 1%.
-pub const FIRST_CREDIT: u64 = 1 << 12;
-const MOST_CREDIT: u64 = 1 << 17;
 /// Rows shorter than this, at scattered places, are better gathered many at a time.
 const SHORT_ROW: u64 = 2048;
 
@@ -33,10 +29,7 @@ impl State {
     /// Gives how many iterations the strip is to run.
     pub fn strip(&mut self, frame: Frame, lanes: impl Iterator<Item = Slot> + Clone, count: u64) -> u64 {
         if frame.update(|frame| frame.credit) < count {
-            // A large message moves only while both sides poll.
-            let is_busy = crate::net::poll();
-            self.credit = if is_busy { FIRST_CREDIT } else { (self.credit * 2).min(MOST_CREDIT) };
-            frame.update(|frame| frame.credit = self.credit);
+            frame.update(|frame| frame.credit = self.pace.serve());
         }
         let mut places = std::mem::take(&mut self.places.0);
         // One lane's block may push out another's. If that happens twice, they overlap or are too many.
