@@ -14,7 +14,7 @@ use super::state::State;
 use super::tally::Tally;
 use super::wire::{Form, Head, number, sized};
 use crate::fault::Fault;
-use crate::{job, net, segment};
+use crate::{job, net};
 
 /// Half of a second-level cache of the smallest kind, so that sorting finds the entries there.
 const MOST_LOG_BYTES: u64 = 128 << 10;
