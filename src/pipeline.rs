@@ -33,7 +33,8 @@ use Work::{Llvm, Ours};
 const AFTER_PROMOTION: &str = "deadargelim,cgscc(function-attrs),function(early-cse<memssa>,loop-mssa(licm))";
 
 /// Merges the loads that have met before a loop, and takes out what depends only on them.
-const AFTER_BASES: &str = "function(early-cse<memssa>,loop-mssa(licm),loop(indvars))";
+const AFTER_BASES: &str =
+    "function(early-cse<memssa>,instcombine<no-verify-fixpoint>,loop-mssa(licm),loop(indvars))";
 
 /// The form that the loop passes need.
 const CANONICAL_LOOPS: &str = "function(loop-simplify,lcssa)";
@@ -57,6 +58,9 @@ const STAGES: &[(&str, When, Work)] = &[
     ("loops",      With(Optimisation::Version),     Llvm(CANONICAL_LOOPS)),
     ("bases",      With(Optimisation::Version),     Ours(passes::bases::run)),
     ("loops",      With(Optimisation::Version),     Llvm(AFTER_BASES)),
+    // Those that were read through the first.
+    ("bases",      With(Optimisation::Version),     Ours(passes::bases::run)),
+    ("loops",      With(Optimisation::Version),     Llvm(CANONICAL_LOOPS)),
     ("check",      Checking,                        Ours(passes::check::run)),
     // Each round reaches one level further into arrays of pointers.
     ("version",    With(Optimisation::Version),     Ours(passes::version::run)),

@@ -240,6 +240,8 @@ pub fn is_regular<'c>(
         let headed =
             loops.around(at.parent()).map(|id| &loops[id]).filter(|body| body.header() == at.parent());
         let is_bound = ["llvm.umin", "llvm.umax", "llvm.smin", "llvm.smax"].iter().any(|name| at.calls(name));
+        let is_stored_to =
+            |cell: Value<'c>| cell.users().into_iter().any(|user| user.is(Store) && nest.defines(user));
         let is_mild = match (at.opcode(), headed) {
             (Some(Phi), Some(body)) => width(at).is_some_and(|_| {
                 let counter = sums.low_bits(at, true);
@@ -253,6 +255,8 @@ pub fn is_regular<'c>(
                 _,
             ) => true,
             (Some(And), _) => at.operand(1).as_unsigned() == Some(u32::MAX.into()),
+            // A base or a length that is read again each time.
+            (Some(Load), _) => !nest.defines(at.operand(0)) && !is_stored_to(at.operand(0)),
             (Some(AShr), _) => at.operand(0).is(Shl),
             _ => is_bound || at.is_disjoint_or(),
         };

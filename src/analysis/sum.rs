@@ -179,6 +179,26 @@ impl<'m, 'c> Sums<'m, 'c> {
                 (inner.operand(1).as_unsigned() == Some(by))
                     .then(|| self.intern(inner.operand(0), 64 - by as u32, true))
             }
+            // LLVM may have put a copy of one operation on each way here.
+            Opcode::Phi => {
+                let first = value.operands().next().filter(|first| first.is(Opcode::Add))?;
+                let is_copy =
+                    |other: Value<'c>| other.is(Opcode::Add) && other.operands().eq(first.operands());
+                let is_exact = |copy: Value<'c>| view.modular || copy.never_wraps(view.signed);
+                // A phi at a loop's exit must stay, since only it may use the loop's values.
+                let are_alike = value
+                    .incoming()
+                    .into_iter()
+                    .all(|(copy, from)| is_copy(copy) && is_exact(copy) && from.successors().len() == 1);
+                // Not through `first` itself, which may become an atom that does not reach this block.
+                are_alike.then(|| {
+                    self.expand(first.operand(0), view, depth).plus(&self.expand(
+                        first.operand(1),
+                        view,
+                        depth,
+                    ))
+                })
+            }
             Opcode::GetElementPtr => self.indexed(value, view, depth),
             _ => None,
         }

@@ -150,9 +150,10 @@ fn plan<'c>(
 
 /// Whether the value is compared for a branch that leaves the loop.
 fn decides_exit<'c>(value: Value<'c>, body: &Loop<'c>) -> bool {
-    let is_extension = |user: Value<'c>| user.is(Opcode::SExt) || user.is(Opcode::ZExt);
+    let passes_it_on =
+        |user: Value<'c>| user.is(Opcode::SExt) || user.is(Opcode::ZExt) || user.is(Opcode::Phi);
     let users =
-        value.users().into_iter().flat_map(|user| if is_extension(user) { user.users() } else { vec![user] });
+        value.users().into_iter().flat_map(|user| if passes_it_on(user) { user.users() } else { vec![user] });
     let mut branches =
         users.filter(|user| user.is(Opcode::ICmp)).flat_map(Value::users).filter(|user| user.is(Opcode::Br));
     branches

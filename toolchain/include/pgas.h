@@ -58,7 +58,7 @@ void pgas_global *pgas_all_alloc_cyclic(size_t count, size_t size, size_t block)
 /* For an array that is not block-cyclic: the i for which a locale owns array[i], and a plain pointer to the
  * first of this locale's. */
 #define pgas_range_of(array, locale) pgas_range_of_(array, PGAS_UNIT_(array), locale, PGAS_SITE_)
-#define pgas_own_block(array) ((__typeof_unqual__(*(array)) *)pgas_own_block_(array, PGAS_UNIT_(array), PGAS_SITE_))
+#define pgas_own_block(array) ((PGAS_ELEMENT_(array) *)pgas_own_block_(array, PGAS_UNIT_(array), PGAS_SITE_))
 
 /* Memory on this locale, aligned for its size up to 64. Any locale may use or free it. */
 void pgas_global *pgas_alloc(size_t bytes) __attribute__((__nothrow__));
@@ -186,7 +186,7 @@ void pgas_reduce(void *data, size_t count, size_t size, void (*combine)(void *in
         __typeof__(&*(array)) pgas_array_ = (array);                               \
         size_t pgas_count_ = (count), pgas_at_;                                    \
         pgas_range pgas_mine_ = pgas_range_of(pgas_array_, pgas_here());           \
-        __typeof_unqual__(*pgas_array_) pgas_total_ = 0, pgas_so_far_, pgas_own_;  \
+        PGAS_ELEMENT_(pgas_array_) pgas_total_ = 0, pgas_so_far_, pgas_own_;       \
         if (pgas_mine_.end > pgas_count_) pgas_mine_.end = pgas_count_;            \
         pgas_barrier();                                                            \
         for (pgas_at_ = pgas_mine_.begin; pgas_at_ < pgas_mine_.end; pgas_at_++)   \
@@ -239,8 +239,16 @@ int pgas_locale_of_at_(const volatile void pgas_global *, const struct pgas_site
 #define pgas_free(object) pgas_free_at_(object, PGAS_SITE_)
 #define pgas_locale_of(pointer) pgas_locale_of_at_(pointer, PGAS_SITE_)
 
+/* The type that a wide pointer points to, without its qualifiers. */
+#ifdef __cplusplus
+extern "C++" template <class T> T *pgas_plain_(const volatile T pgas_global *);
+#define PGAS_ELEMENT_(array) __typeof__(__typeof__(*pgas_plain_(array)))
+#else
+#define PGAS_ELEMENT_(array) __typeof_unqual__(*(array))
+#endif
+
 /* The size of what a pointer points to, which must not be void. */
-#define PGAS_UNIT_(array) sizeof(__typeof_unqual__(*(array))[1])
+#define PGAS_UNIT_(array) sizeof(PGAS_ELEMENT_(array)[1])
 
 void pgas_global *pgas_all_alloc_like_(const volatile void pgas_global *, size_t, size_t, const struct pgas_site_ *)
     __attribute__((__nothrow__));
