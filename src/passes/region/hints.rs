@@ -59,8 +59,14 @@ pub fn plan<'c>(
     (step.unsigned_abs() % size == 0).then_some(Hint { index: at, distance: step * ITERATIONS, steps })
 }
 
-pub fn apply<'c>(build: &Builder<'_, 'c>, hint: &Hint<'c>, slot: Value<'c>) {
-    let now = build.address(hint.index.operand(0));
+/// `here` gives what a value of the loop is at the builder.
+pub fn apply<'c>(
+    build: &Builder<'_, 'c>,
+    hint: &Hint<'c>,
+    slot: Value<'c>,
+    here: impl Fn(Value<'c>) -> Value<'c>,
+) {
+    let now = build.address(here(hint.index.operand(0)));
     let later = build.add(now, build.word(hint.distance as u64));
     let is_on_page = build.compare(Predicate::ULT, build.binary(Opcode::Xor, now, later), build.word(PAGE));
     let index = build.load(hint.index.ty(), build.pointer(build.select(is_on_page, later, now)));
@@ -69,12 +75,14 @@ pub fn apply<'c>(build: &Builder<'_, 'c>, hint: &Hint<'c>, slot: Value<'c>) {
     index.mark("nosanitize");
     let (_, address) =
         hint.steps.iter().rev().fold((hint.index, build.freeze(index)), |(original, value), &step| {
+            let operands: Vec<_> = step
+                .operands()
+                .map(|operand| if operand == original { value } else { here(operand) })
+                .collect();
             let copy = build.copy(step);
             copy.drop_poison_flags();
-            step.operands()
-                .enumerate()
-                .filter(|&(_, operand)| operand == original)
-                .for_each(|(place, _)| copy.set_operand(place, value));
+            copy.drop_metadata();
+            operands.into_iter().enumerate().for_each(|(place, operand)| copy.set_operand(place, operand));
             (step, copy)
         });
     // Each prefetch of an unmapped address would walk the page tables.

@@ -118,7 +118,7 @@ fn rewrite<'t, 'm, 'c>(
 ) -> (Arms<'t, 'c>, Builder<'m, 'c>) {
     if let Some(hint) = &plan.hint {
         let build = Builder::before(unit.module, plan.transfer.first().instruction);
-        hints::apply(&build, hint, slot_at(&build, frame.address, index));
+        hints::apply(&build, hint, slot_at(&build, frame.address, index), |value| value);
     }
     if matches!(plan.role, Role::Store | Role::Update) {
         return rewrite_write(unit, frame, index, plan);

@@ -7,12 +7,13 @@
 //! |---|---|
 //! | `cache`, `arena`, `predict` | copies of remote memory, their room, and what to fetch |
 //! | `strip`, `pace` | plain memory for regular loops, and serving others meanwhile |
-//! | `gather`, `queue`, `readable` | irregular reads, found by running ahead |
+//! | `gather`, `queue`, `ask`, `readable` | irregular reads, found by running ahead |
 //! | `log`, `tally` | irregular writes |
 //! | `outbox`, `wire` | messages, and the owner's side |
 //! | `count` | the profile |
 
 mod arena;
+mod ask;
 mod cache;
 pub mod count;
 mod frame;

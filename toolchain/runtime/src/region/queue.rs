@@ -10,12 +10,12 @@ use std::ops::Range;
 use pgas_abi::region::{QUEUE_LOOKAHEAD, Queued, Role, SlotPlan};
 use pgas_abi::{Wide, segment_of};
 
+use super::ask::{Buckets, Chunk, NOWHERE, Request};
 use super::frame::Slot;
 use super::outbox::Outbox;
-use super::owners::{self, Anywhere, Blocks, Router};
-use super::wire::{Form, Head, MOST_PAYLOAD};
-use crate::net::{self, Kind, Ticket};
-use crate::{atomic, job, segment};
+use super::owners::{Anywhere, Blocks, Router};
+use super::wire::MOST_PAYLOAD;
+use crate::{job, net};
 
 /// The first batch is small, in case the guesses are wrong or the loop ends early.
 const FIRST_BATCH: usize = 256;
@@ -30,23 +30,16 @@ const MOST_SKIPPED: usize = 64;
 const MOST_STRAYS: u32 = 4;
 /// Misses to serve one by one after even the smallest batch was of no use.
 const COOLING: u32 = 256;
-/// In an entry's source until its chunk is sorted: the rest is its owner, and its place among that owner's.
-const UNPLACED: u64 = 1 << 63;
-/// No access has this address.
-const NOWHERE: Wide = Wide::MAX;
-
-struct Chunk {
-    end: usize,
-    /// Each request, and where its reply goes.
-    requests: Vec<(Ticket, Range<u64>)>,
-}
 
 pub struct Queue {
     pub slot: Slot,
-    /// Before the values, so that it is dropped first, which waits for the replies.
-    chunks: VecDeque<Chunk>,
+    /// Where each chunk that is under way ends, and its requests. This comes before the values, so that it is
+    /// dropped first, which waits for the replies.
+    chunks: VecDeque<(usize, Vec<Request>)>,
     entries: Vec<Queued>,
     values: Vec<u64>,
+    /// The positions of the remote entries.
+    remote: Vec<u32>,
     /// The entries before this have their values.
     ready: usize,
     /// The segments of the entries.
@@ -64,17 +57,6 @@ pub struct Queue {
     pub total: u64,
 }
 
-/// One owner's share of the chunk that is being sorted.
-#[derive(Default)]
-pub struct Bucket {
-    keys: Vec<u8>,
-    count: u64,
-    /// An entry's source is `base + place × stride + (address & mask)`, for local and remote owners alike.
-    base: u64,
-    stride: u64,
-    mask: u64,
-}
-
 impl Queue {
     pub fn new(slot: Slot, room: u64) -> Self {
         let largest_batch = (room / (size_of::<Queued>() as u64 + slot.bytes() + 8))
@@ -87,6 +69,7 @@ impl Queue {
             chunks,
             entries,
             values,
+            remote: Vec::new(),
             ready: 0,
             segments,
             index: None,
@@ -128,6 +111,7 @@ impl Queue {
         }
         self.chunks.clear();
         self.entries.clear();
+        self.remote.clear();
         self.segments.clear();
         (self.ready, self.index, self.strays) = (0, None, (0, 0));
         self.slot.take_back();
@@ -170,7 +154,7 @@ impl Queue {
     }
 
     /// Asks for the values, and gives how many are remote.
-    pub fn submit(&mut self, buckets: &mut [Bucket], outbox: &mut Outbox) -> usize {
+    pub fn submit(&mut self, buckets: &mut Buckets, outbox: &mut Outbox) -> usize {
         let bytes = self.slot.bytes();
         if self.slot.plan.role == Role::Fetch {
             // The program stops at a bad address, so it makes no later update.
@@ -185,17 +169,31 @@ impl Queue {
         // Enough that each of a few owners gets a full message.
         let chunk = MOST_PAYLOAD / bytes.max(8) as usize * (job::locales().min(8) * 15 / 16).max(2) * 15 / 16;
         let chunk = chunk.min(self.largest_batch.div_ceil(2));
-        let (length, mut remote) = (self.entries.len(), 0);
+        let length = self.entries.len();
         for start in (0..length).step_by(chunk) {
-            let range = start..length.min(start + chunk);
-            remote += match Blocks::new(self.slot.base(), bytes) {
-                Some(router) => self.send(router, range, buckets, outbox),
-                None => self.send(Anywhere(bytes), range, buckets, outbox),
+            let (slot, end, values) = (
+                self.slot,
+                length.min(start + chunk),
+                self.values.as_mut_ptr() as u64 + start as u64 * bytes,
+            );
+            let part = Chunk {
+                slot,
+                entries: &mut self.entries,
+                part: start..end,
+                values,
+                remote: &mut self.remote,
             };
+            let prepare = |owner| self.segments.iter().for_each(|&at| outbox.send_before_reading(at, owner));
+            let requests = match Blocks::new(slot.base(), bytes) {
+                Some(router) => part.ask(router, buckets, prepare),
+                None => part.ask(Anywhere(bytes), buckets, prepare),
+            };
+            self.chunks.push_back((end, requests));
             if length > chunk {
                 net::poll();
             }
         }
+        let remote = self.remote.len();
         if self.slot.base().is_some() && self.slot.plan.role == Role::Gather {
             self.takes_all = if self.takes_all {
                 remote * FEW_REMOTE >= length
@@ -208,93 +206,9 @@ impl Queue {
         remote
     }
 
-    fn send<R: Router>(
-        &mut self,
-        router: R,
-        range: Range<usize>,
-        buckets: &mut [Bucket],
-        outbox: &mut Outbox,
-    ) -> usize {
-        let (slot, bytes, op) = (self.slot, self.slot.bytes(), self.slot.op());
-        let mut free = self.values.as_mut_ptr() as u64 + range.start as u64 * bytes;
-        let (mates, entries, mut owners_used) =
-            (&job::get().mates, &mut self.entries[range.clone()], Vec::new());
-        let is_one_mapping = R::KEY == Blocks::KEY && op.is_none();
-        for entry in entries.iter_mut() {
-            let Some((owner, key)) = router.route(entry.address) else {
-                *entry = Queued { address: NOWHERE, source: 0 };
-                continue;
-            };
-            if !is_one_mapping && mates.contains(&owner) {
-                let plain = owners::local(entry.address, bytes)
-                    .map_or(0, |(_, delta)| entry.address.wrapping_add(delta));
-                // SAFETY: the element is on this node, and each entry has room for a value.
-                entry.source = op.map_or(plain, |op| unsafe {
-                    let old = atomic::apply(op, plain as *mut u8, bytes as u32, entry.source, 0);
-                    (free as *mut u8).copy_from_nonoverlapping(old.to_le_bytes().as_ptr(), bytes as usize);
-                    free += bytes;
-                    free - bytes
-                });
-                continue;
-            }
-            let bucket = &mut buckets[owner];
-            if bucket.count == 0 {
-                owners_used.push(owner);
-            }
-            bucket.keys.extend_from_slice(&key.to_le_bytes()[..R::KEY]);
-            if op.is_some() {
-                bucket.keys.extend_from_slice(&entry.source.to_le_bytes()[..bytes as usize]);
-            }
-            entry.source = UNPLACED | (owner as u64) << 32 | bucket.count;
-            bucket.count += 1;
-        }
-
-        let (mut requests, mut remote) = (Vec::new(), 0);
-        for owner in owners_used {
-            let bucket = &mut buckets[owner];
-            if mates.contains(&owner) {
-                (bucket.base, bucket.stride, bucket.mask) =
-                    (segment::mapping(router.base(owner)).delta, 0, u64::MAX);
-            } else {
-                (bucket.base, bucket.stride, bucket.mask) = (free, bytes, 0);
-                remote += bucket.count as usize;
-                self.segments.iter().for_each(|&at| outbox.send_before_reading(at, owner));
-                let head = Head {
-                    form: Form::Keyed,
-                    op,
-                    bytes,
-                    step: R::KEY as u64,
-                    base: router.base(owner),
-                    site: slot.site(),
-                };
-                let entry = bucket.keys.len() / bucket.count as usize;
-                for keys in bucket.keys.chunks(MOST_PAYLOAD / entry.max(bytes as usize) * entry) {
-                    let mut message =
-                        net::message(if op.is_some() { Kind::Fetch } else { Kind::Gather }, &head.words());
-                    message.extend_from_slice(keys);
-                    let length = keys.len() / entry * bytes as usize;
-                    // SAFETY: each entry has room for a value, which outlives the ticket.
-                    let ticket = unsafe { net::request(owner, message, free as *mut u8, length, head.site) };
-                    requests.push((ticket, free..free + length as u64));
-                    free += length as u64;
-                }
-            }
-            bucket.count = 0;
-            bucket.keys.clear();
-            bucket.keys.shrink_to(4 * MOST_PAYLOAD / job::locales().div_ceil(4));
-        }
-        for entry in entries.iter_mut().filter(|entry| entry.source & UNPLACED != 0) {
-            let (bucket, place) =
-                (&buckets[((entry.source ^ UNPLACED) >> 32) as usize], entry.source & u64::from(u32::MAX));
-            entry.source = bucket.base.wrapping_add(place * bucket.stride + (entry.address & bucket.mask));
-        }
-        self.chunks.push_back(Chunk { end: range.end, requests });
-        remote
-    }
-
     /// Waits for the next chunk, if there is one.
     fn receive(&mut self) -> bool {
-        let Some(Chunk { end, requests }) = self.chunks.pop_front() else { return false };
+        let Some((end, requests)) = self.chunks.pop_front() else { return false };
         for (ticket, reply) in requests {
             let missing = reply.start + ticket.wait() as u64..reply.end;
             if !missing.is_empty() {
@@ -337,24 +251,15 @@ impl Queue {
         self.receive_all();
         let (bytes, first) = (self.slot.bytes(), self.position());
         let (shift, chains) =
-            (bytes.next_power_of_two().ilog2(), (2 * self.entries.len()).next_power_of_two());
+            (bytes.next_power_of_two().ilog2(), (2 * self.remote.len()).next_power_of_two());
         let chain =
             |granule: u64| (granule.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as usize & (chains - 1);
-        let replies =
-            self.values.as_ptr() as u64..self.values.as_ptr() as u64 + 8 * self.values.capacity() as u64;
         let (heads, next) = self.index.get_or_insert_with(|| {
             let (mut heads, mut next) = (vec![u32::MAX; chains], vec![u32::MAX; self.entries.len()]);
             // Last first, so that a chain is in the order of use and its used entries can be cut off.
-            for (position, entry) in self
-                .entries
-                .iter()
-                .enumerate()
-                .skip(first)
-                .rev()
-                .filter(|(_, entry)| replies.contains(&entry.source))
-            {
-                next[position] =
-                    std::mem::replace(&mut heads[chain(entry.address >> shift)], position as u32);
+            for &position in self.remote.iter().rev() {
+                let granule = self.entries[position as usize].address >> shift;
+                next[position as usize] = std::mem::replace(&mut heads[chain(granule)], position);
             }
             (heads, next)
         });

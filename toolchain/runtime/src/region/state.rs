@@ -9,6 +9,7 @@ use pgas_abi::{AtomicOp, Wide, segment_of};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::arena::Id;
+use super::ask::Buckets;
 use super::cache::Cache;
 use super::frame::{Frame, Slot};
 use super::history::History;
@@ -17,7 +18,7 @@ use super::outbox::Outbox;
 use super::owners::{self, Home};
 use super::pace::Pace;
 use super::predict::{NEAR, Want};
-use super::queue::{Bucket, Queue};
+use super::queue::Queue;
 use super::readable::Readable;
 use super::shape::Shape;
 use super::strip::{LANES_REMEMBERED, Places};
@@ -35,7 +36,7 @@ pub struct State {
     /// Copies of whole arrays. Each is good only while its frame, which writes none of it, is the innermost.
     pub replicas: Vec<(Frame, Id)>,
     pub queues: Vec<Queue>,
-    pub buckets: Vec<Bucket>,
+    pub buckets: Buckets,
     pub logs: Vec<Log>,
     pub tallies: Vec<Tally>,
     pub spare_cells: Vec<u8>,
@@ -72,7 +73,7 @@ impl State {
         Self {
             cap,
             cache: Cache::new(cap / 4 * 3, Outbox::new(cap / 32)),
-            buckets: std::iter::repeat_with(Bucket::default).take(job::locales()).collect(),
+            buckets: vec![Vec::new(); job::locales()],
             pace: Pace::default(),
             last_blocks: [None; _],
             scratch: [0; _],

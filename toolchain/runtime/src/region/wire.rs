@@ -235,6 +235,9 @@ impl Resolver {
     #[inline(always)]
     fn prefetch(&self, at: Wide) {
         prefetch(at.wrapping_add(self.delta));
+        if self.bytes > 16 {
+            prefetch(at.wrapping_add(self.delta).wrapping_add(self.bytes - 1));
+        }
     }
 }
 
