@@ -4,6 +4,8 @@ use crate::ir::{Builder, Module, Opcode, Ordering, Place, Type, Value};
 
 /// On a wide access, or a call that leads to one, in code that runs only if the job has one node.
 pub const ONE_NODE: &str = "pgas.one_node";
+/// On a load of one of the runtime's flags, which is volatile only to keep LLVM from moving it.
+pub const FLAG: &str = "pgas.flag";
 /// On a wide access that runs too seldom to be worth an inline check.
 pub const RARE: &str = "pgas.rare";
 

@@ -5,7 +5,7 @@
 use pgas_abi::Entry;
 use rustc_hash::FxHashSet;
 
-use super::access::{Access, ONE_NODE};
+use super::access::{Access, FLAG, ONE_NODE};
 use crate::ir::{Function, Module, Opcode, Place, Value};
 
 /// Library functions that touch no memory of the program's but through their plain arguments, and that C
@@ -83,7 +83,8 @@ impl<'c> Effects<'c> {
     /// its callers' regions. The region pass suspends regions there.
     pub fn synchronises(&self, instruction: Value<'c>) -> bool {
         if let Some(access) = Access::of(instruction) {
-            return access.is_volatile() || access.is_atomic() && !access.is_blind_write();
+            return access.is_volatile() && !instruction.is_marked(FLAG)
+                || access.is_atomic() && !access.is_blind_write();
         }
         if !instruction.is_call() {
             return instruction.is(Opcode::Fence) || instruction.is(Opcode::Resume);

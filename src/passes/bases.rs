@@ -51,12 +51,14 @@ pub fn guard(unit: &mut Unit<'_, '_>) {
         let (mut sums, mut pending, mut chosen) =
             (Sums::new(unit.module), loops.outermost.clone(), Vec::new());
         while let Some(id) = pending.pop() {
-            let needs_guard =
-                plan(&mut sums, &effects, &loops, &loops[id]).iter().any(|hoist| hoist.needs_guard);
-            if needs_guard && loops[id].is_simple() {
-                chosen.push(&loops[id])
-            } else {
-                pending.extend(&loops[id].children)
+            // The whole nest is copied, so that it stays one region with one path through it.
+            let mut needs_guard = |inner| {
+                plan(&mut sums, &effects, &loops, &loops[inner]).iter().any(|hoist| hoist.needs_guard)
+            };
+            if !is_quiet(&effects, &loops[id]) || !loops[id].is_simple() {
+                pending.extend(&loops[id].children);
+            } else if loops.nest(id).into_iter().any(&mut needs_guard) {
+                chosen.push(&loops[id]);
             }
         }
         for body in chosen {
@@ -92,34 +94,33 @@ pub fn run(unit: &mut Unit<'_, '_>) {
     }
 }
 
+/// Whether the loop neither synchronises, nor casts, nor touches memory but by its own accesses.
+fn is_quiet<'c>(effects: &Effects<'c>, body: &Loop<'c>) -> bool {
+    body.instructions().all(|at| {
+        let is_other_call = at.is_call() && Access::of(at).is_none() && !at.calls("llvm.lifetime");
+        let is_opaque =
+            at.is(Opcode::VAArg) || is_other_call && (call_touches_memory(at) || at.ty().is_pointer());
+        !is_opaque && (!effects.synchronises(at) || may_wait(effects, at))
+    })
+}
+
 fn plan<'c>(
     sums: &mut Sums<'_, 'c>,
     effects: &Effects<'c>,
     loops: &Loops<'c>,
     body: &Loop<'c>,
 ) -> Vec<Hoist<'c>> {
-    let (mut writes, mut loads, mut all_fall_through) = (Vec::new(), Vec::new(), true);
-    for at in body.instructions() {
-        let access = Access::of(at);
-        let is_opaque = at.is(Opcode::VAArg)
-            || access.is_none() && at.is_call() && (call_touches_memory(at) || at.ty().is_pointer());
-        writes.extend(access.filter(|access| access.writes()));
-        loads.extend(
-            access.filter(|load| {
-                load.is_simple() && !load.writes() && (at.is_wide() || decides_exit(at, body))
-            }),
-        );
-        all_fall_through &= falls_through(at);
-        if is_opaque && !at.calls("llvm.lifetime")
-            || effects.synchronises(at) && !may_wait(effects, at)
-            || writes.len() > MOST_WRITES
-        {
-            return Vec::new();
-        }
-    }
-    if !body.instructions().any(|at| Access::wide(at).is_some()) {
+    let accesses = || body.instructions().filter_map(Access::of);
+    let writes: Vec<_> = accesses().filter(|access| access.writes()).take(MOST_WRITES + 1).collect();
+    if writes.len() > MOST_WRITES
+        || !is_quiet(effects, body)
+        || !accesses().any(|access| access.pointers().any(Value::is_wide))
+    {
         return Vec::new();
     }
+    let is_wanted = |load: Value<'c>| load.is_wide() || decides_exit(load, body);
+    let loads = accesses().filter(|load| load.is_simple() && !load.writes() && is_wanted(load.instruction));
+    let all_fall_through = body.instructions().all(falls_through);
     let hoist = |load: Access<'c>| {
         let (pointer, load) = (load.pointer(), load.instruction);
         let is_certain = all_fall_through && load.parent() == body.header();
@@ -145,7 +146,7 @@ fn plan<'c>(
             needs_guard: !threats.is_empty(),
         })
     };
-    loads.into_iter().filter_map(hoist).collect()
+    loads.filter_map(hoist).collect()
 }
 
 /// Whether the value is compared for a branch that leaves the loop.

@@ -119,7 +119,10 @@ impl<'m, 'c> Unit<'m, 'c> {
         match flag {
             Flag::Networked => byte.mark("invariant.load"),
             // LLVM has been told that a cast writes nothing.
-            Flag::HasCast => byte.set_volatile(true),
+            Flag::HasCast => {
+                byte.set_volatile(true);
+                byte.mark(crate::analysis::access::FLAG);
+            }
         }
         build.is_not_zero(byte)
     }

@@ -9,10 +9,19 @@ KERNEL void number(const Vector *v) {
     for (size_t i = v->begin; i < v->end; i++) v->data[i] = i; // REMARK: moved in bulk
 }
 
+/* Only the inner loop has a bound that a wide store might change. */
+KERNEL void by_rows(Words data, const size_t *first, size_t rows) {
+    for (size_t row = 0; row < rows; row++)
+        for (size_t k = first[row]; k < first[row + 1]; k++) data[k] += row; // REMARK: moved in bulk
+}
+
 int main(void) {
     pgas_range theirs = pgas_block(N, next_locale());
     Vector whole = {theirs.begin, theirs.end, numbers(N, 10)};
     WITHIN(8, number(&whole));
+    size_t starts[1001];
+    for (size_t row = 0; row <= 1000; row++) starts[row] = theirs.begin + 7 * row;
+    WITHIN(12, by_rows(whole.data, starts, 1000));
     show_all("whole", whole.data, N);
 
     // The loop's second store is to its own bound.
