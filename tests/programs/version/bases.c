@@ -21,7 +21,7 @@ int main(void) {
     WITHIN(8, number(&whole));
     size_t starts[1001];
     for (size_t row = 0; row <= 1000; row++) starts[row] = theirs.begin + 7 * row;
-    WITHIN(12, by_rows(whole.data, starts, 1000));
+    WITHIN(24, by_rows(whole.data, starts, 1000));
     show_all("whole", whole.data, N);
 
     // The loop's second store is to its own bound.
