@@ -29,7 +29,6 @@ int main(int argc, char **argv) {
     for (int layout = 0; layout < LAYOUTS; layout++) {
         long pgas_global *a = laid_out(layout, n, sizeof *a);
         CHECK(0, n, &a[i]);
-        CHECK(0, n + 1, &a[i]);
         CHECK(5, -1, &a[i]);
         CHECK(-20, 700, &a[i + 20]);
         CHECK(0, n, &a[n - 1 - i]);

@@ -1,7 +1,5 @@
 //! Finds the runs of iterations that `pgas_forall` gives to this locale.
 
-use std::cmp::Ordering;
-
 use pgas_abi::{UNKNOWN_STEP, Wide, segment_of};
 
 use super::Range;
@@ -27,16 +25,11 @@ pub extern "C" fn run(address: Wide, step: i64, count: u64) -> Range {
     let Some(found) = segment::find(address) else { return NO_OWNER };
     let Some(array) = found.array() else { return all(segment_of(address) - 1, count) };
     let (array, offset) = (&array.distribution, address.wrapping_sub(found.bounds().start));
-    match offset.cmp(&array.bytes) {
-        Ordering::Less => own_run(array, job::here(), offset, step, count),
-        // As for `pgas_locale_of`, the end of an array goes with its last byte.
-        Ordering::Equal => all(offset.checked_sub(1).map_or(0, |last| array.owner(last).0), 1),
-        Ordering::Greater => NO_OWNER,
-    }
+    if offset < array.bytes { own_run(array, job::here(), offset, step, count) } else { NO_OWNER }
 }
 
 pub extern "C" fn unowned(address: Wide, site: Site) {
-    fault::reject(address, 0, site)
+    fault::reject(address, 1, site)
 }
 
 /// The same for a first offset that is in the array. It stops before an iteration that is not.
