@@ -36,6 +36,7 @@ use arguments::{Arguments, Query};
 use cleanup::Scratch;
 use console::{Console, Failure, Step};
 use spare::Spare;
+pub use tools::become_llvm_tool;
 
 /// What all the jobs of one call share.
 struct Session {

@@ -1,7 +1,8 @@
 //! Finds clang and llc, which must match the LLVM that is built in.
 
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result, ensure};
 
@@ -29,6 +30,19 @@ pub fn llc(compiler: &Path) -> Result<PathBuf> {
         .or_else(|_| which::which("llc"))
         .ok()
         .with_context(|| format!("llc was not found; {ADVICE}"))
+}
+
+/// Becomes one of LLVM's tools, with this process's arguments. CMake takes the `pgas-` of `pgas-cc` for a cross
+/// compiler's prefix, and so looks for its archiver under that prefix only.
+pub fn become_llvm_tool(name: &str) -> ExitCode {
+    let error = match which::which(format!("{name}-{VERSION}")).or_else(|_| which::which(name)) {
+        Ok(tool) => {
+            format!("cannot run {name}: {}", Command::new(tool).args(std::env::args_os().skip(1)).exec())
+        }
+        Err(_) => format!("{name} was not found; {ADVICE}"),
+    };
+    eprintln!("pgas-{name}: error: {error}");
+    ExitCode::FAILURE
 }
 
 /// Starting llc takes as long as compiling a small file, so it is asked only after it has failed.

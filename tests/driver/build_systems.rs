@@ -22,6 +22,17 @@ fn cmake() {
 }
 
 #[test]
+fn cmake_archives_a_library_for_link_time_optimisation() {
+    let folder = Folder::with("library");
+    folder.check(
+        "sed -i s/SHARED/STATIC/ CMakeLists.txt
+         cmake -B build -G Ninja -DCMAKE_BUILD_TYPE=Release -DCMAKE_INTERPROCEDURAL_OPTIMIZATION=ON
+         ninja -v -C build | has flto",
+    );
+    folder.prints("build/program", SHAPES, ANSWER);
+}
+
+#[test]
 fn meson() {
     let folder = Folder::with("library");
     folder.check("meson setup build; ninja -C build; ninja -C build | has 'no work to do'");
