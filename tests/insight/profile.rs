@@ -118,3 +118,12 @@ fn a_bad_destination_stops_the_job_at_once_and_loses_nothing() {
     }
     assert_eq!(fs::read(folder.path("ring.c")).unwrap(), fs::read(source("ring.c")).unwrap());
 }
+
+#[test]
+fn setting_up_static_variables_is_not_counted() {
+    let folder = Folder::with("statics.c", &["-O2"]);
+    run(&folder.pgas_run(&["-n", "2", "--profile", "./a.out"])).success().unwrap();
+    let profile = folder.profile(USUAL_FILE);
+    let has = |name| profile.collectives.iter().any(|collective| collective.name == name);
+    assert!(has("pgas_barrier") && !has("dlopen"), "{profile}");
+}

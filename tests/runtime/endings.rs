@@ -64,6 +64,7 @@ fn check_built_with(flags: &[&str], shapes: &[Shape], cases: &[(&str, i32, &str)
 fn a_crash_names_the_locale() {
     let cases = [
         ("crash", 139, "pgas: locale LAST was killed by signal 11 (Segmentation fault)"),
+        ("overflow", 139, "pgas: locale LAST was killed by signal 11 (Segmentation fault)"),
         ("abort busy", 134, "pgas: locale LAST was killed by signal 6 (Aborted)"),
     ];
     check(&BOTH_MODES, &cases);
@@ -88,6 +89,7 @@ fn exits_end_the_job_with_their_status() {
         ("quit", 5, "pgas: locale LAST called pgas_exit(5)"),
         ("quit-0", 0, "pgas: locale LAST called pgas_exit(0)"),
         ("quit-0 busy", 0, "pgas: locale LAST called pgas_exit(0)"),
+        ("keep-lock", 1, "pgas: locale LAST ended while it holds a pgas_mutex that locale 0 waits for"),
         ("return", 1, "pgas: locale LAST ended while locale 0 waits for it in pgas_barrier()"),
     ];
     check(&BOTH_MODES, &cases);
@@ -123,6 +125,7 @@ fn bad_pointers_give_file_and_line() {
         ("null", 1, "pgas: locale LAST: LINE: null wide pointer"),
         ("freed-array busy", 1, "pgas: locale LAST: LINE: wide pointer to freed memory"),
         ("past-the-end", 1, "pgas: locale LAST: LINE: wide pointer out of range (8 bytes at offset "),
+        ("forall-past-the-end", 1, "pgas: locale LAST: LINE: wide pointer out of range"),
         ("before-the-start", 1, "LINE: wide pointer out of range (8 bytes at offset -8 of an array of "),
         ("private", 1, "pgas: locale LAST: LINE: wide pointer to another locale's private memory"),
         ("cast", 1, "pgas: locale LAST: LINE: cast to a plain pointer of another locale's memory"),
@@ -190,6 +193,14 @@ fn a_finished_locale_still_serves_and_only_locale_0_reads_input() {
     let program = Program::build("early.c", &[]);
     for (shape, case) in [(BOTH_MODES[0], "return"), (BOTH_MODES[0], "_exit"), (BOTH_MODES[1], "return")] {
         says_ok(&within("-r", r#"echo input | "$@""#, &program.command(shape, &[case])), shape.locales());
+    }
+}
+
+#[test]
+fn a_locale_ends_with_its_last_thread() {
+    let program = Program::build("last_thread.c", &[]);
+    for shape in [Shape::Machine(1), BOTH_MODES[0], BOTH_MODES[1]] {
+        program.passes(shape, &[]);
     }
 }
 

@@ -29,3 +29,11 @@ fn a_child_process_is_no_part_of_the_job() {
         program.passes(shape, &[]);
     }
 }
+
+#[test]
+fn leak_sanitizer_reports_the_programs_leaks_and_not_those_of_mpi() {
+    let program = Program::build("leaks.c", &["-fsanitize=address"]);
+    program.passes(Shape::TWO_NODES_OF_TWO, &[]);
+    let errors = run(&program.command(Shape::TWO_NODES, &["leak"])).failure().unwrap();
+    assert!(errors.contains("LeakSanitizer: detected memory leaks"), "{errors}");
+}

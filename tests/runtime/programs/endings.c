@@ -5,6 +5,12 @@
 #include <unistd.h>
 #include "check.h"
 
+static int recurse(int depth) {
+    volatile char frame[999];
+    frame[0] = (char)depth;
+    return depth < 0 ? 0 : recurse(depth + 1) + frame[0];
+}
+
 int main(int argc, char **argv) {
     int here = pgas_here(), locales = pgas_locales();
     volatile long pgas_global *array = pgas_all_alloc(locales, sizeof *array);
@@ -15,6 +21,8 @@ int main(int argc, char **argv) {
     char pgas_global *object = from_locale(0, pgas_alloc(100));
     char pgas_global *large = from_locale(0, pgas_alloc(100000));
     char pgas_global *halves = pgas_all_alloc(locales, 12);
+    pgas_mutex pgas_global *mutex = pgas_all_alloc(1, sizeof *mutex);
+    if (here == last_locale()) pgas_lock(mutex);
     static char buffer[200];
     volatile size_t size = 100;
 
@@ -35,6 +43,9 @@ int main(int argc, char **argv) {
     }
     if (here == last_locale()) {
         if (CASE("crash")) *(volatile int *)(uintptr_t)argc = 1;
+        if (CASE("overflow")) recurse(0);
+        if (CASE("keep-lock")) return 0;
+        if (CASE("forall-past-the-end")) pgas_forall(i, 0, locales + 1, &array[i]) private++;
         if (CASE("abort")) abort();
         if (CASE("kill")) raise(SIGKILL);
         if (CASE("exit")) exit(7);
@@ -58,6 +69,7 @@ int main(int argc, char **argv) {
         if (CASE("cast")) private = *(volatile long *)array;
         if (CASE("straddle")) atomic_fetch_add((atomic_long pgas_global *)(halves + 12 * here - 4 - 12), 1);
     }
+    if (CASE("keep-lock") && here == 0) pgas_lock(mutex);
     if (CASE("other-size")) pgas_all_alloc(100 + (here == last_locale()), 8);
     if (CASE("other-root")) pgas_broadcast(buffer, 8, here == last_locale());
     if (CASE("other-type")) here == last_locale() ? (void)pgas_sum(1.0) : (void)pgas_sum(1L);

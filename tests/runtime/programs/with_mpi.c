@@ -25,7 +25,10 @@ int main(int argc, char **argv) {
     MPI_Allreduce(&rank, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
     CHECK(sum == pgas_sum(pgas_here()));
 
+    int finalized;
+    CHECK(MPI_Finalized(&finalized) == MPI_SUCCESS && !finalized);
     CHECK(MPI_Finalize() == MPI_SUCCESS);
+    CHECK(MPI_Finalized(&finalized) == MPI_SUCCESS && finalized);
     CHECK(pgas_sum(array[next_locale()]) == 5 * size);
     puts("ok");
 }

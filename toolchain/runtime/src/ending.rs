@@ -22,7 +22,7 @@ const FAILURE: u8 = 1;
 
 /// A locale that fails gives the others this long to reach a collective or their own end. Often all fail
 /// together, and only one is to say why.
-const GRACE: Duration = Duration::from_millis(500);
+pub(crate) const GRACE: Duration = Duration::from_millis(500);
 /// How long locales have to flush their streams once the job is stopping.
 pub(crate) const FLUSH_TIME: Duration = Duration::from_secs(1);
 
@@ -47,6 +47,15 @@ pub fn fail(cause: impl Display) -> ! {
     match job::try_get() {
         Some(job) => stop(FAILURE, Some(&format_args!("locale {}: {cause}", job.here))),
         None => stop(FAILURE, Some(&cause)),
+    }
+}
+
+/// Stops the job, unless it is over, because this locale has ended with a lock that `waiter` wants.
+pub(crate) fn abandon_lock(waiter: usize) {
+    if !FINISHED.load(SeqCst) {
+        let here = job::here();
+        let cause = format!("locale {here} ended while it holds a pgas_mutex that locale {waiter} waits for");
+        stop(FAILURE, Some(&cause));
     }
 }
 
@@ -162,6 +171,7 @@ pub(crate) fn refuse_if_finished(call: Call) {
 pub(crate) extern "C" fn finish() {
     if EXIT_STATUS.load(SeqCst) == 0 && !job::is_forked() {
         collective::split::refuse_if_open("exit");
+        crate::library::locks::watch_abandoned();
         crate::library::calls::settle_at_end();
     }
     end(End { status: EXIT_STATUS.load(SeqCst), quit: false });
@@ -214,7 +224,7 @@ fn leave() {
     if let Some(backend) = job.mpi {
         net::close();
         // SAFETY: no other thread can reach the back end now.
-        unsafe { (backend.finish)() };
+        crate::leaks::excusing_mpi(|| unsafe { (backend.finish)() });
     }
 }
 

@@ -144,6 +144,7 @@ exports! {
     interposed MPI_Init(*mut u8, *mut u8) -> c_int = mpi::init;
     interposed MPI_Init_thread(*mut u8, *mut u8, c_int, *mut c_int) -> c_int = mpi::init_thread;
     interposed MPI_Finalize() -> c_int = mpi::finalize;
+    interposed MPI_Finalized(*mut c_int) -> c_int = mpi::finalized;
 }
 
 #[repr(transparent)]

@@ -92,6 +92,7 @@ pub extern "C" fn construct() {
             start::start();
             adopt_new_images();
             own_image().state.store(RUNNING, Relaxed);
+            crate::profile::start();
             crate::library::calls::start();
         }
     }

@@ -15,6 +15,7 @@ mod heap;
 pub mod image;
 pub mod job;
 pub mod layout;
+mod leaks;
 mod libc;
 mod library;
 mod memory;

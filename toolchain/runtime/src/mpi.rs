@@ -7,6 +7,7 @@ use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::io::Write;
 use std::mem::transmute;
 use std::os::fd::IntoRawFd;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 pub use interface::*;
 
@@ -40,7 +41,7 @@ pub fn load() -> Result<&'static Backend, String> {
     }
 }
 
-fn symbol(handle: *mut c_void, name: &CStr) -> Option<*mut c_void> {
+pub(crate) fn symbol(handle: *mut c_void, name: &CStr) -> Option<*mut c_void> {
     // SAFETY: the handle is one of the loader's constants, and the name is a C string.
     Some(unsafe { libc::dlsym(handle, name.as_ptr()) }).filter(|address| !address.is_null())
 }
@@ -84,10 +85,29 @@ pub unsafe extern "C" fn init_thread(
     0
 }
 
+/// The program has called `MPI_Finalize`.
+static IS_FINALIZED: AtomicBool = AtomicBool::new(false);
+
+pub unsafe extern "C" fn finalized(flag: *mut c_int) -> c_int {
+    type Finalized = unsafe extern "C" fn(*mut c_int) -> c_int;
+    let is_finalized = IS_FINALIZED.load(SeqCst);
+    // SAFETY: the standard gives it this type, and the place is the program's.
+    unsafe {
+        if !is_finalized && let Some(real) = symbol(libc::RTLD_DEFAULT, c"PMPI_Finalized") {
+            return transmute::<*mut c_void, Finalized>(real)(flag);
+        }
+        *flag = is_finalized.into();
+    }
+    0
+}
+
 /// The runtime needs MPI until the program ends, and finalises it then.
 pub extern "C" fn finalize() -> c_int {
     match job::get().mpi {
-        Some(_) => 0,
+        Some(_) => {
+            IS_FINALIZED.store(true, SeqCst);
+            0
+        }
         // SAFETY: the standard gives it this type.
         None => unsafe {
             transmute::<*mut c_void, unsafe extern "C" fn() -> c_int>(real(c"PMPI_Finalize"))()

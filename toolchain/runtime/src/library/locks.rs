@@ -21,8 +21,19 @@ struct Place {
     is_first: AtomicU64,
 }
 
-/// The locks that this locale holds, each with its place and the thread that took it.
-static HELD: Mutex<BTreeMap<Wide, (Wide, libc::pthread_t)>> = Mutex::new(BTreeMap::new());
+#[derive(Clone, Copy, PartialEq)]
+struct Hold {
+    place: Wide,
+    thread: libc::pthread_t,
+    is_in_call: bool,
+}
+
+/// The locks that this locale holds.
+static HELD: Mutex<BTreeMap<Wide, Hold>> = Mutex::new(BTreeMap::new());
+
+fn note_held(lock: Wide, place: Wide) {
+    os::lock(&HELD).insert(lock, Hold { place, thread: this_thread(), is_in_call: calls::is_in_call() });
+}
 
 fn this_thread() -> libc::pthread_t {
     // SAFETY: `pthread_self` has no preconditions.
@@ -48,7 +59,7 @@ fn tell(place: Wide, field: usize, value: u64, site: Site) {
 }
 
 pub extern "C" fn lock(lock: Wide, site: Site) {
-    if os::lock(&HELD).get(&lock).is_some_and(|&(_, thread)| thread == this_thread()) {
+    if os::lock(&HELD).get(&lock).is_some_and(|hold| hold.thread == this_thread()) {
         ending::fail(format_args!("{site}pgas_lock of a lock that this thread holds already"));
     }
     let place = shared_object(size_of::<Place>());
@@ -58,14 +69,14 @@ pub extern "C" fn lock(lock: Wide, site: Site) {
         let _wait = crate::profile::Wait::for_data(site);
         calls::wait_aside(|| own(place).is_first.load(SeqCst) != 0);
     }
-    os::lock(&HELD).insert(lock, (place, this_thread()));
+    note_held(lock, place);
 }
 
 pub extern "C" fn try_lock(lock: Wide, site: Site) -> c_int {
     let place = shared_object(size_of::<Place>());
     let is_taken = replace_last(lock, 0, place, site);
     if is_taken {
-        os::lock(&HELD).insert(lock, (place, this_thread()));
+        note_held(lock, place);
     } else {
         api::free_at(place, site);
     }
@@ -73,7 +84,7 @@ pub extern "C" fn try_lock(lock: Wide, site: Site) -> c_int {
 }
 
 pub extern "C" fn unlock(lock: Wide, site: Site) {
-    let Some((place, _)) = os::lock(&HELD).remove(&lock) else {
+    let Some(Hold { place, .. }) = os::lock(&HELD).remove(&lock) else {
         ending::fail(format_args!("{site}pgas_unlock of a lock that this locale does not hold"))
     };
     let next = || own(place).next.load(SeqCst);
@@ -82,4 +93,30 @@ pub extern "C" fn unlock(lock: Wide, site: Site) {
         tell(next(), offset_of!(Place, is_first), 1, site);
     }
     api::free_at(place, site);
+}
+
+/// For a locale at its end: stops the job if anybody waits, now or later, for a lock that the program has left
+/// locked. Remote calls go on running, so their locks do not count.
+pub(crate) fn watch_abandoned() {
+    let left: Vec<_> = os::lock(&HELD)
+        .iter()
+        .filter(|(_, hold)| !hold.is_in_call)
+        .map(|(&lock, &hold)| (lock, hold))
+        .collect();
+    if left.is_empty() {
+        return;
+    }
+    let waiter = move || {
+        let held = os::lock(&HELD);
+        let still = left.iter().filter(|(lock, hold)| held.get(lock) == Some(hold));
+        still.map(|(_, hold)| own(hold.place).next.load(SeqCst)).find(|&next| next != 0)
+    };
+    os::spawn("pgas locks", move || {
+        loop {
+            std::thread::sleep(ending::GRACE);
+            if let Some(place) = waiter() {
+                return ending::abandon_lock(segment_of(place) - 1);
+            }
+        }
+    });
 }

@@ -39,11 +39,15 @@ fn ticks() -> u64 {
 }
 
 /// A barrier. Locale 0 decides for all, since a launcher need not pass the variable to other hosts.
-pub(crate) fn start(call: Call) {
+pub(crate) fn decide(call: Call) {
     if !collective::all(call, job::here() != 0 || !save::is_wanted()) {
         START.get_or_init(|| (Instant::now(), ticks()));
-        IS_ON.store(true, Relaxed);
     }
+}
+
+/// Counts from here on, if a profile is wanted. What the runtime does to start is no part of it.
+pub(crate) fn start() {
+    IS_ON.store(START.get().is_some(), Relaxed);
 }
 
 /// A collective, once all locales are at their end.

@@ -1,6 +1,7 @@
 //! Starts this locale, before `main`.
 
 mod debugger;
+mod last_thread;
 mod launched;
 mod settings;
 mod signals;
@@ -14,13 +15,15 @@ use settings::Mode;
 
 use crate::collective::{self, Board, Call};
 use crate::job::{self, Job};
-use crate::{ending, heap, memory, net, os, segment};
+use crate::{ending, heap, leaks, memory, net, os, segment};
 
 pub fn start() {
     crate::region::set_cap(settings::buffer_bytes().unwrap_or_else(|error| ending::fail(error)));
     let (job, heap_size) = match settings::read().unwrap_or_else(|error| ending::fail(error)) {
         Mode::Machine { locales } => on_machine(locales),
-        Mode::Launched(launch) => launched::join(&launch),
+        Mode::Launched(launch) => {
+            last_thread::excluding_new_threads(|| leaks::excusing_mpi(|| launched::join(&launch)))
+        }
     };
     job::set(job);
     let job = job::get();
@@ -44,8 +47,9 @@ pub fn start() {
         let ([start, end], _) = net::take_words(theirs);
         segment::add_locale(locale, start as usize..end as usize, heap::view_of(locale));
     }
+    last_thread::watch();
     debugger::wait();
-    crate::profile::start(START);
+    crate::profile::decide(START);
 }
 
 fn or_fail<T>(result: io::Result<T>, action: &str) -> T {

@@ -31,7 +31,23 @@ pub fn set_action(signal: c_int, action: &libc::sigaction) {
     unsafe { libc::sigaction(signal, action, ptr::null_mut()) };
 }
 
+/// Lets the handler run when this thread's stack has overflowed. A sanitizer may have seen to that already.
+fn reserve_stack() {
+    /// Several times the largest signal frame, which is 11 KB with AMX.
+    const BYTES: usize = 64 << 10;
+    // SAFETY: zeros are a valid `stack_t`, and the new stack is never freed.
+    unsafe {
+        let mut stack: libc::stack_t = mem::zeroed();
+        libc::sigaltstack(ptr::null(), &mut stack);
+        if stack.ss_flags & libc::SS_DISABLE != 0 {
+            let ss_sp = vec![0u8; BYTES].leak().as_mut_ptr().cast();
+            libc::sigaltstack(&libc::stack_t { ss_sp, ss_flags: 0, ss_size: BYTES }, ptr::null_mut());
+        }
+    }
+}
+
 pub fn watch(here: usize) {
+    reserve_stack();
     REPORTS.get_or_init(|| {
         CRASHES.map(|signal| (format!("pgas: {}\n", obituary(here, signal)), action(signal)))
     });

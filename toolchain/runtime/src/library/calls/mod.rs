@@ -84,3 +84,8 @@ pub(crate) fn settle_at_end() {
         settle("exit");
     }
 }
+
+/// Whether this thread is running a remote call.
+pub(crate) fn is_in_call() -> bool {
+    runner::origin() == Origin::Call
+}
