@@ -40,6 +40,15 @@ KERNEL uint64_t upward(size_t n, uint64_t pgas_global (*a)[n]) {
     return sum;
 }
 
+/* The innermost loop takes the longest stride, and the next skips columns. */
+KERNEL uint64_t inside_out(int m, Words a) {
+    uint64_t sum = 0;
+    for (int x = 0; x < m; x++)
+        for (int y = 0; y < m; y++)
+            for (int z = 0; z < m; z++) sum = 3 * sum + a[x + m * (y + m * z)]; // REMARK: moved in bulk
+    return sum;
+}
+
 int main(void) {
     Words a = numbers(N * N, 10), b = numbers(N * N, 7), c = numbers(N * N, 1);
     pgas_range mine = pgas_block(N, pgas_here()), theirs = pgas_block(N, next_locale());
@@ -51,5 +60,6 @@ int main(void) {
     WITHIN(16, by_columns(N, mine, a, b, c));
     WITHIN(12, push_tiles(N, mine, (void pgas_global *)b, (void pgas_global *)a));
     show_all("transposed", b, N * N);
+    WITHIN(40, show("inside out", inside_out(44, b)));
     WITHIN(16, show("upward", upward(N, (void pgas_global *)b)));
 }

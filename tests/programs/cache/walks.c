@@ -12,6 +12,12 @@ KERNEL size_t search(Words a, size_t from, long step, uint64_t wanted) {
     return i;
 }
 
+KERNEL uint64_t jumps(Words a) {
+    uint64_t at = 0;
+    for (int i = 0; i < 5000; i++) at = mix(a[at] + i) % N;
+    return at;
+}
+
 KERNEL uint64_t total(const Node pgas_global *node) { return node ? node->key + 3 * total(node->left) + total(node->right) : 1; }
 
 KERNEL uint64_t pick(Words a, size_t i) {
@@ -38,6 +44,7 @@ int main(void) {
     WITHIN(20, show("backward", search(a, N - 1, -1, 1000)));
     WITHIN(24, show("strided", search(a, 0, 61, 1000)));
     WITHIN(4, show("early", search(a, N / 2, 1, a[N / 2 + 40])));
+    WITHIN(100, show("jumps", jumps(a)));
     WITHIN(40, show("calls", through_calls(a, pgas_block(N, next_locale()))));
     show_all("written", a, N);
 

@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 
 use pgas_abi::Wide;
+use rustc_hash::FxHashMap;
 
 use crate::Site;
 
@@ -86,6 +87,8 @@ pub struct Cache {
     /// Slots whose windows may be on a block.
     lent: Vec<Slot>,
     passed_at_last_kept_hit: u64,
+    /// How many misses there have been, by array and owner.
+    pub misses: FxHashMap<(Wide, usize), u64>,
     pub outbox: Outbox,
 }
 
@@ -97,6 +100,7 @@ impl Cache {
             lines,
             tiles,
             recent: None,
+            misses: FxHashMap::default(),
             written: Vec::new(),
             lent: Vec::new(),
             passed_at_last_kept_hit: 0,
@@ -205,6 +209,7 @@ impl Cache {
         self.write_back();
         self.lines.clear();
         self.tiles.clear();
+        self.misses.clear();
         self.blocks.clear();
         (self.recent, self.passed_at_last_kept_hit) = (None, 0);
         self.recall();

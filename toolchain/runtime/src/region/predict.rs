@@ -3,6 +3,7 @@
 //! The cache is its own history. A miss right beside a block continues a sweep, forward or backward, and gets
 //! a larger block; once blocks are large, the next is asked for while this one is used. Any other miss gets
 //! one line, which costs no more than the bytes alone. Tiles grow in the same way, downward and sideways.
+//! After enough misses in a small array, each gets as much as it can.
 
 use std::ops::Range;
 
@@ -19,6 +20,8 @@ use super::shape::Shape;
 const LINE: u64 = 1024;
 /// How close to a block a miss must be to continue it, and the pitch up to which the gaps are fetched too.
 pub const NEAR: u64 = 256;
+/// Fetching this many bytes more takes a sixth of a round trip over TCP.
+const BYTES_PER_MISS: u64 = 8 << 10;
 const GROWTH: u64 = 4;
 /// A sweep that has come this far is worth a fetch that may be wasted.
 const READ_AHEAD_FROM: u64 = 32 << 10;
@@ -63,6 +66,7 @@ impl Cache {
     /// A block with the first element, ready for use. The element lies in the run of `home`. `None` if it
     /// lies across two blocks, or in no allocation.
     pub fn obtain(&mut self, want: &Want, home: &Home) -> Option<Id> {
+        let want = &Want { may_pack: want.may_pack && self.short_period(home).is_none(), ..*want };
         let usable = |cache: &Self, id: Id| !(want.reads && cache.blocks[id].is_hollow);
         let id = match self.find(want.at, want.bytes, want.pitch()).filter(|&id| usable(self, id)) {
             Some(id) => id,
@@ -87,14 +91,11 @@ impl Cache {
     /// Starts to fetch a block with the first element.
     pub fn start(&mut self, want: &Want, home: &Home) -> Option<Id> {
         self.age();
-        let (shape, onward) = match (want.pitch(), home.period) {
-            (Some(pitch), _) => self.tile_for(want, pitch, home),
-            (None, Some(period))
-                if home.run.end - home.run.start < READ_AHEAD_FROM.min(self.blocks.largest()) =>
-            {
-                (self.runs_for(want, period, home), None)
-            }
-            (None, _) => self.line_for(want, home),
+        let takes_all = want.reads && self.has_earned_all(home);
+        let (shape, onward) = match (self.short_period(home), want.pitch()) {
+            (Some(period), _) => (self.runs_for(want, period, home, takes_all), None),
+            (None, Some(pitch)) if !takes_all => self.tile_for(want, pitch, home),
+            (None, _) => self.line_for(want, home, takes_all),
         };
         if shape.bytes() > self.blocks.largest() {
             return None;
@@ -105,6 +106,21 @@ impl Cache {
         let id = self.fetch(shape, want.needed(), home, want.site)?;
         self.blocks[id].onward = onward.filter(|_| !home.is_heap && shape.bytes() >= READ_AHEAD_FROM);
         Some(id)
+    }
+
+    /// The period of a block-cyclic array whose runs are too short to be fetched one by one.
+    fn short_period(&self, home: &Home) -> Option<u64> {
+        home.period.filter(|_| home.run.end - home.run.start < READ_AHEAD_FROM.min(self.blocks.largest()))
+    }
+
+    /// Counts a miss, and gives whether the owner's whole share of the array would cost little beside them.
+    fn has_earned_all(&mut self, home: &Home) -> bool {
+        let length = |range: &Range<Wide>| range.end - range.start;
+        let share =
+            home.period.map_or(length(&home.run), |_| length(&home.bounds) / crate::job::locales() as u64);
+        let misses = self.misses.entry((home.bounds.start, home.owner)).or_default();
+        *misses += 1;
+        *misses * BYTES_PER_MISS >= share && self.blocks.can_keep(share)
     }
 
     /// The bytes around `at` that no line has, within the run.
@@ -124,7 +140,7 @@ impl Cache {
         low.max(home.run.start)..high.min(home.run.end)
     }
 
-    fn line_for(&self, want: &Want, home: &Home) -> (Shape, Option<Onward>) {
+    fn line_for(&self, want: &Want, home: &Home, takes_all: bool) -> (Shape, Option<Onward>) {
         let (needed, largest) = (want.needed(), self.blocks.longest_line());
         let near = |id: &Id| {
             let shape = self.blocks[*id].shape;
@@ -150,6 +166,10 @@ impl Cache {
             let line = LINE.min(1 << (largest / 4).ilog2());
             (low, high) = (low / line * line, high.next_multiple_of(line));
         }
+        if takes_all {
+            let spare = largest.saturating_sub(high - low) / 2;
+            (low, high) = (low.saturating_sub(spare), high + spare);
+        }
         let gap = self.gap(needed, home);
         let onward = match (after > 0 || asked_up > up, before > 0 || asked_down > down) {
             (true, _) => Some(Onward::Forward),
@@ -160,8 +180,14 @@ impl Cache {
     }
 
     /// The owner's next runs of a block-cyclic array, as the rows of a tile.
-    fn runs_for(&self, want: &Want, period: u64, home: &Home) -> Shape {
+    fn runs_for(&self, want: &Want, period: u64, home: &Home, takes_all: bool) -> Shape {
         let width = home.run.end - home.run.start;
+        // The array's last run may be short, and is then no model for the others.
+        if takes_all && width * crate::job::locales() as u64 == period {
+            let rows = self.blocks.largest() / width;
+            let first = home.run.start - (home.run.start - home.bounds.start) / period % rows * period;
+            return rows_within(&home.bounds, first..first + width, period, rows, false);
+        }
         let is_beside = |shape: &Shape| {
             shape.pitch == period
                 && (shape.start + shape.rows * period == home.run.start
@@ -186,9 +212,11 @@ impl Cache {
         let above =
             alike().find_map(|(id, shape)| Some((id, shape, shape.find(previous_row, want.bytes)?.1)));
         let beside = |probe: Wide| alike().find(|(_, shape)| shape.find(probe, 1).is_some());
-        let left = beside(at)
-            .or_else(|| beside(at.wrapping_sub(1)))
-            .or_else(|| beside(at.wrapping_sub(want.bytes.max(64))));
+        // Columns may be taken a few apart.
+        let is_just_left = |(_, shape): &(Id, Shape)| {
+            Shape { width: (shape.width + LINE).min(pitch), ..*shape }.find(at, 1).is_some()
+        };
+        let left = alike().find(is_just_left);
         let right = beside(at + want.bytes);
 
         let narrowest = want.bytes.next_multiple_of(64);
@@ -198,11 +226,15 @@ impl Cache {
                 (at - column..at - column + shape.width, (shape.rows * GROWTH * GROWTH).max(want.count), None)
             }
             (None, Some((id, shape))) => {
+                let reach = if left.is_some() { 2 * ((at - shape.start) % pitch) } else { 0 };
                 let was_continued = self.blocks[id].was_continued;
                 let rows = (shape.rows * if was_continued { GROWTH * GROWTH } else { 1 }).max(want.count);
                 let rows = rows.min((home.run.end - home.run.start).div_ceil(pitch));
-                let width =
-                    (shape.width * GROWTH).min(largest / rows / 64 * 64).max(narrowest).min(pitch - 1);
+                let width = (shape.width * GROWTH)
+                    .max(reach)
+                    .min(largest / rows / 64 * 64)
+                    .max(narrowest)
+                    .min(pitch - 1);
                 let (start, side) = if left.is_some() {
                     (at, Onward::Forward)
                 } else {
