@@ -4,7 +4,7 @@
 # Give each compiler and each set of flags its own BUILD folder.
 
 BUILD ?= build
-CFLAGS ?= -O2
+CFLAGS ?= -O2 -flto
 MPICC ?= mpicc
 OSHCC ?= oshcc
 override CPPFLAGS += -I.

@@ -68,7 +68,7 @@ class Way:
 
 
 def all_ways(cc: str, flags: list[str], clang: str) -> list[Way]:
-    common = tuple(flag for flag in flags if "pgas" not in flag and not flag.startswith("-flto"))
+    common = tuple(flag for flag in flags if "pgas" not in flag)
     full = Build("full", cc, tuple(flags))
 
     def without(what: str) -> Way:

@@ -234,7 +234,7 @@ pub fn is_regular<'c>(
     use Opcode::*;
     let (mut seen, mut pending) = (FxHashSet::default(), vec![pointer]);
     while let Some(at) = pending.pop() {
-        if !nest.defines(at) || !seen.insert(at) {
+        if !nest.defines(at) || !seen.insert(at) || is_of_forall(at) {
             continue;
         }
         let headed =
@@ -266,4 +266,11 @@ pub fn is_regular<'c>(
         pending.extend(at.operands());
     }
     true
+}
+
+/// Whether the value is a bound of one of a `pgas_forall`'s runs, or the counter that those advance.
+fn is_of_forall(value: Value<'_>) -> bool {
+    let is_bound = |at: Value<'_>| at.is(Opcode::ExtractValue) && at.operand(0).calls("pgas_run_");
+    let advances = |next: Value<'_>| next.is(Opcode::Add) && next.operands().any(is_bound);
+    is_bound(value) || value.is(Opcode::Phi) && value.operands().any(advances)
 }
