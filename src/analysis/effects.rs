@@ -8,17 +8,23 @@ use rustc_hash::FxHashSet;
 use super::access::{Access, FLAG, ONE_NODE};
 use crate::ir::{Function, Module, Opcode, Place, Value};
 
-/// Library functions that touch no memory of the program's but through their plain arguments, and that C
+/// Library functions that touch no memory of the program's but through their arguments, and that C
 /// and POSIX do not list as synchronising.
 const QUIET: &[&str] = &[
     "pgas_here",
     "pgas_locales",
     "pgas_locale_of",
+    "pgas_locale_of_at_",
+    "pgas_alloc",
     "pgas_local",
     "pgas_time",
     Entry::ToPlain.symbol(),
     Entry::ToWide.symbol(),
     Entry::Check.symbol(),
+    Entry::Find.symbol(),
+    Entry::Compare.symbol(),
+    "sprintf",
+    "snprintf",
     "rand",
     "rand_r",
     "random",
@@ -73,7 +79,7 @@ impl<'c> Effects<'c> {
             synchronising: with_callers(having(&|at| nothing.synchronises(at) && !is_doomed(at)), |call| {
                 !is_doomed(call)
             }),
-            wide: with_callers(having(&|at| Access::wide(at).is_some()), |_| true),
+            wide: with_callers(having(&touches_wide), |_| true),
         }
     }
 
@@ -102,8 +108,13 @@ impl<'c> Effects<'c> {
     /// Whether the instruction may reach another node: by a wide access, or through a function of this module.
     pub fn is_wide(&self, instruction: Value<'c>) -> bool {
         let calls_wide = || instruction.callee().is_some_and(|callee| self.wide.contains(&callee));
-        (Access::wide(instruction).is_some() || calls_wide()) && !instruction.is_marked(ONE_NODE)
+        (touches_wide(instruction) || calls_wide()) && !instruction.is_marked(ONE_NODE)
     }
+}
+
+/// Whether this is a wide access, or the runtime's stand-in for a function such as `strlen`.
+fn touches_wide(at: Value<'_>) -> bool {
+    Access::wide(at).is_some() || [Entry::Find, Entry::Compare].iter().any(|entry| at.calls(entry.symbol()))
 }
 
 fn is_quiet_library_call<'c>(call: Value<'c>, callee: Function<'c>) -> bool {

@@ -207,6 +207,13 @@ impl<'c> Induction<'_, '_, 'c> {
         Some(tests)
     }
 
+    /// Whether the loop is counted, and not to a small constant.
+    pub fn may_be_long(&mut self) -> bool {
+        let is_small =
+            |test: &Test<'c>| test.bound.as_signed().is_some_and(|bound| (1..=16).contains(&bound));
+        self.tests().is_some_and(|tests| !tests.iter().any(is_small))
+    }
+
     fn test(&mut self, comparison: Value<'c>, wanted: bool) -> Option<Test<'c>> {
         let (mut value, mut bound) = (comparison.operand(0), comparison.operand(1));
         let mut predicate = comparison.is_instruction().then(|| comparison.predicate())?;

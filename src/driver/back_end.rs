@@ -11,7 +11,7 @@ use anyhow::Result;
 use super::cleanup::{self, Running};
 use super::console::{Console, Failure, Step};
 use super::job::{self, Job};
-use super::{Session, llc, tools};
+use super::{Invocation, llc, tools};
 
 /// The flags of gcov and of source-based coverage. The first three turn them on.
 const COUNTING: &[&str] = &[
@@ -36,7 +36,7 @@ fn among(flags: &[&str], word: &OsStr) -> bool {
 /// Loading clang or llc takes as long as a small file's work, so each is started a stage early and waits for
 /// its input. Until it has finished, neither writes to the user's output.
 pub struct BackEnd<'a> {
-    session: &'a Session,
+    invocation: &'a Invocation,
     job: &'a Job,
     /// The job, on bitcode from standard input: sanitizers would write a file's name into the object.
     clang: Job,
@@ -47,7 +47,7 @@ pub struct BackEnd<'a> {
 }
 
 impl<'a> BackEnd<'a> {
-    pub fn start(session: &'a Session, job: &'a Job) -> Result<Self> {
+    pub fn start(invocation: &'a Invocation, job: &'a Job) -> Result<Self> {
         let counted_early = counts_source_lines(job);
         let clang = (job.clone().with_input("ir".as_ref(), "-"))
             .without(|word| word == "-v" || job::starts_with(word, "-verify"))
@@ -60,14 +60,14 @@ impl<'a> BackEnd<'a> {
         let llc_flags = llc::translate(job).filter(|_| job.output().is_some());
         let optimiser = clang.with_action("-emit-llvm-bc", "-".as_ref()).with(["-emit-llvm-uselists"]);
         let optimiser =
-            llc_flags.as_ref().map(|_| Running::waiting(&mut optimiser.command(session)?)).transpose()?;
-        Ok(Self { session, job, clang, llc_flags, optimiser, llc: None })
+            llc_flags.as_ref().map(|_| Running::waiting(&mut optimiser.command(invocation)?)).transpose()?;
+        Ok(Self { invocation, job, clang, llc_flags, optimiser, llc: None })
     }
 
     pub fn start_llc(&mut self) -> Result<()> {
         if let Some(words) = self.llc_flags.clone().filter(|_| self.llc.is_none()) {
             let llc = Job { program: tools::llc(&self.job.program)?, words };
-            let running = Running::waiting(&mut llc.command(self.session)?)?;
+            let running = Running::waiting(&mut llc.command(self.invocation)?)?;
             self.llc = Some((llc, running));
         }
         Ok(())
@@ -79,7 +79,7 @@ impl<'a> BackEnd<'a> {
         if !counts_source_lines(self.job) {
             return Ok(module.to_owned());
         }
-        let counted = self.session.scratch.file("bc");
+        let counted = self.invocation.scratch.file("bc");
         let flags =
             self.job.words.iter().filter(|word| among(COUNTING, word) || among(COUNTING_SETTINGS, word));
         let words = ["-cc1", "-w", "-x", "ir", "-"].map(Into::into).into();
@@ -103,7 +103,7 @@ impl<'a> BackEnd<'a> {
         console.eprint(&optimised.stderr);
         self.clang.check(optimised.status, console)?;
 
-        llc.announce(self.session, console);
+        llc.announce(self.invocation, console);
         let code = generator.feed(&optimised.stdout)?;
         if code.status.success() && code.stderr.is_empty() && deliver(&code.stdout, output, console) {
             return Ok(());
@@ -114,7 +114,7 @@ impl<'a> BackEnd<'a> {
     }
 
     fn run_on(&self, stage: &Job, module: &Path, console: &mut Console) -> Step {
-        let status = console.run(stage.command(self.session)?.stdin(File::open(module)?))?;
+        let status = console.run(stage.command(self.invocation)?.stdin(File::open(module)?))?;
         stage.check(status, console)
     }
 }

@@ -14,7 +14,7 @@ use super::console::{self, Console, Failure, Step};
 use super::job::{self, ACTIONS, Job};
 use super::lto::rider;
 use super::source::Source;
-use super::{Session, llc, misplaced, notes, report};
+use super::{Invocation, llc, misplaced, notes, report};
 use crate::options::{Level, Options};
 use crate::pipeline::{self, Outcome};
 
@@ -27,29 +27,29 @@ pub fn generates_code(job: &Job) -> bool {
     job.is_cc1() && last.is_some_and(|word| is_among(ACTIONS, word)) && !prints_tree
 }
 
-pub fn check_syntax(session: &Session, job: &Job, console: &mut Console) -> Step {
-    job.announce(session, console);
-    let output = console::capture(&mut job.command(session)?)?;
+pub fn check_syntax(invocation: &Invocation, job: &Job, console: &mut Console) -> Step {
+    job.announce(invocation, console);
+    let output = console::capture(&mut job.command(invocation)?)?;
     show_front_end(job, output, console)
 }
 
-pub fn run(session: &Session, job: &Job, console: &mut Console) -> Step {
-    job.announce(session, console);
-    let source = Source::new(session, job)?;
-    if !session.arguments.force_llc
+pub fn run(invocation: &Invocation, job: &Job, console: &mut Console) -> Step {
+    job.announce(invocation, console);
+    let source = Source::new(invocation, job)?;
+    if !invocation.arguments.force_llc
         && let Some(output) = source.compile_if_plain()?
     {
         console.show(&output);
         return Ok(());
     }
-    let back_end = BackEnd::start(session, job)?;
-    let unlowered = session.scratch.file("bc");
+    let back_end = BackEnd::start(invocation, job)?;
+    let unlowered = invocation.scratch.file("bc");
     let (front_end, misplaced) = std::thread::scope(|scope| {
         let search = scope.spawn(|| source.preprocess().map(|text| misplaced::find(&text)));
         (source.translate(&unlowered), search.join().expect("the search does not panic"))
     });
     // First, since it may be the cause of clang's errors.
-    report::print(&session.arguments, job, misplaced?, console)?;
+    report::print(&invocation.arguments, job, misplaced?, console)?;
     let front_end = front_end?;
     if !front_end.status.success() {
         return show_front_end(job, front_end, console);
@@ -57,7 +57,7 @@ pub fn run(session: &Session, job: &Job, console: &mut Console) -> Step {
     // clang's own job repeats what the front end said of a plain module.
     let mut held = Console::holding();
     held.show(&front_end);
-    let outcome = lower(session, job, &unlowered, back_end, &mut held);
+    let outcome = lower(invocation, job, &unlowered, back_end, &mut held);
     if let Ok(Route::Clang) = outcome {
         return source.compile(console);
     }
@@ -72,7 +72,7 @@ enum Route {
 }
 
 fn lower(
-    session: &Session,
+    invocation: &Invocation,
     job: &Job,
     unlowered: &Path,
     mut back_end: BackEnd<'_>,
@@ -81,13 +81,13 @@ fn lower(
     // A plain module needs no llc, so that it is missing is an error only when the job is finished.
     let _ = back_end.start_llc();
     let counted = back_end.count_source_lines(unlowered, console)?;
-    let (options, lowered) = (options(session, job), session.scratch.file("bc"));
+    let (options, lowered) = (options(invocation, job), invocation.scratch.file("bc"));
     let outcome = pipeline::run(&counted, &lowered, &options);
     match outcome.with_context(|| format!("cannot compile '{}'", job.input().display()))? {
-        Outcome::Plain if session.arguments.force_llc => back_end.finish(&counted, console)?,
+        Outcome::Plain if invocation.arguments.force_llc => back_end.finish(&counted, console)?,
         Outcome::Plain => return Ok(Route::Clang),
         Outcome::Lowered(diagnostics) | Outcome::Refused(diagnostics) => {
-            report::print(&session.arguments, job, diagnostics, console)?;
+            report::print(&invocation.arguments, job, diagnostics, console)?;
             back_end.finish(&lowered, console)?;
             if let Some(object) =
                 job.output().filter(|object| object.is_file() && may_be_joined(job, &options))
@@ -116,11 +116,11 @@ fn show_front_end(job: &Job, mut output: Output, console: &mut Console) -> Step 
     job.check(output.status, console)
 }
 
-fn options(session: &Session, job: &Job) -> Options {
+fn options(invocation: &Invocation, job: &Job) -> Options {
     let keep_stages = job.has_prefix("-save-temps").then(|| job.output()).flatten();
     Options {
         level: job.level(),
         keep_stages: keep_stages.map(|output| output.with_extension("")),
-        ..session.arguments.options.clone()
+        ..invocation.arguments.options.clone()
     }
 }

@@ -8,7 +8,7 @@ use std::process::{Command, ExitStatus};
 
 use anyhow::Result;
 
-use super::Session;
+use super::Invocation;
 use super::console::{Console, Failure, Step};
 use super::response;
 use crate::options::Level;
@@ -112,26 +112,26 @@ impl Job {
         self
     }
 
-    pub fn command(&self, session: &Session) -> Result<Command> {
+    pub fn command(&self, invocation: &Invocation) -> Result<Command> {
         let mut command = Command::new(&self.program);
         if self.words.iter().map(|word| word.len() + 1).sum::<usize>() <= LONGEST_COMMAND {
             command.args(&self.words);
         } else {
             let (mode, rest) = self.words.split_at(self.is_cc1().into());
-            command.args(mode).args(response::write(&session.scratch, rest)?);
+            command.args(mode).args(response::write(&invocation.scratch, rest)?);
         }
         Ok(command)
     }
 
-    pub fn run(&self, session: &Session, console: &mut Console) -> Step {
-        self.announce(session, console);
-        let status = console.run(&mut self.command(session)?)?;
+    pub fn run(&self, invocation: &Invocation, console: &mut Console) -> Step {
+        self.announce(invocation, console);
+        let status = console.run(&mut self.command(invocation)?)?;
         self.check(status, console)
     }
 
     /// Prints the command under `-v`, in the form that CMake and libtool read.
-    pub fn announce(&self, session: &Session, console: &mut Console) {
-        if !session.arguments.verbose() {
+    pub fn announce(&self, invocation: &Invocation, console: &mut Console) {
+        if !invocation.arguments.verbose() {
             return;
         }
         let mut line = vec![b' '];

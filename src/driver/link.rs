@@ -10,7 +10,7 @@ use memchr::memmem;
 
 use super::console::{self, Console, Step};
 use super::job::{self, Job};
-use super::{Session, lto, support};
+use super::{Invocation, lto, support};
 use crate::embedded::RUNTIME_LINK_ARGS;
 
 /// The starts of the words with which clang ends a link, by their file names.
@@ -35,14 +35,14 @@ pub fn optimises(job: &Job) -> bool {
     job.is_link() && job.has_prefix("-plugin-opt=")
 }
 
-pub fn run(session: &Session, job: &Job, console: &mut Console) -> Step {
+pub fn run(invocation: &Invocation, job: &Job, console: &mut Console) -> Step {
     let partial = ["-r", "-i", "--relocatable"].iter().any(|flag| job.has(flag));
     if partial || !job.has("elf_x86_64") {
-        return job.run(session, console);
+        return job.run(invocation, console);
     }
-    let mut job = lto::improve(session, with_runtime(job)?, console);
-    job.announce(session, console);
-    let status = console.run(&mut job.command(session)?)?;
+    let mut job = lto::improve(invocation, with_runtime(job)?, console);
+    job.announce(invocation, console);
+    let status = console.run(&mut job.command(invocation)?)?;
     if !status.success() {
         explain_mismatches(&job, console);
     }
@@ -52,7 +52,7 @@ pub fn run(session: &Session, job: &Job, console: &mut Console) -> Step {
     // knows whether it was needed, and a library that does without must stay as clang would make it.
     if job.has("-shared") && !job.has("nodelete") && job.output().is_some_and(holds_runtime) {
         job.words.extend(["-z", "nodelete"].map(OsString::from));
-        let output = console::capture(&mut job.command(session)?)?;
+        let output = console::capture(&mut job.command(invocation)?)?;
         if !output.status.success() {
             console.show(&output);
         }

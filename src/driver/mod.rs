@@ -39,7 +39,7 @@ use spare::Spare;
 pub use tools::become_llvm_tool;
 
 /// What all the jobs of one call share.
-struct Session {
+struct Invocation {
     arguments: Arguments,
     clang: PathBuf,
     spare: Spare,
@@ -58,15 +58,15 @@ fn run(words: Vec<OsString>, console: &mut Console) -> Step {
         return Ok(answer(query)?);
     }
     let (clang, scratch) = (tools::clang()?, Scratch::new()?);
-    let session = Session { spare: Spare::start(&clang, &arguments), arguments, clang, scratch };
-    let dry_run = session.arguments.has("-###") || session.arguments.has("-fdriver-only");
-    let jobs = if dry_run { Vec::new() } else { plan::jobs(&session, console)? };
+    let invocation = Invocation { spare: Spare::start(&clang, &arguments), arguments, clang, scratch };
+    let dry_run = invocation.arguments.has("-###") || invocation.arguments.has("-fdriver-only");
+    let jobs = if dry_run { Vec::new() } else { plan::jobs(&invocation, console)? };
     if !jobs.is_empty() {
-        return schedule::run(&session, &jobs);
+        return schedule::run(&invocation, &jobs);
     }
     // With no job there is nothing to lower: this is a question for clang.
-    let status = console.run(Command::new(&session.clang).args(session.clang_words()?))?;
-    if ["--help", "-help", "--help-hidden"].iter().any(|flag| session.arguments.has(flag)) {
+    let status = console.run(Command::new(&invocation.clang).args(invocation.clang_words()?))?;
+    if ["--help", "-help", "--help-hidden"].iter().any(|flag| invocation.arguments.has(flag)) {
         console.print(arguments::help().as_bytes());
     }
     Failure::check(status)
@@ -83,7 +83,7 @@ fn answer(query: Query) -> Result<()> {
     Ok(std::io::stdout().write_all(&line)?)
 }
 
-impl Session {
+impl Invocation {
     /// The command line without our options. What came in response files may be too long to go without.
     fn clang_words(&self) -> Result<Vec<OsString>> {
         match self.arguments.used_response_file {

@@ -11,7 +11,7 @@ use memchr::memmem;
 
 use super::console::{self, Console, Failure};
 use super::job::{self, Job};
-use super::{Session, support, tools};
+use super::{Invocation, support, tools};
 
 /// The starts of the lines with which `-###` introduces itself, after the one with the version.
 const BANNER: &[&str] = &[
@@ -25,18 +25,18 @@ const BANNER: &[&str] = &[
 ];
 
 /// Prints what clang's driver had to say, unless there are no jobs.
-pub fn jobs(session: &Session, console: &mut Console) -> Result<Vec<Job>, Failure> {
-    let words = &session.arguments.clang;
+pub fn jobs(invocation: &Invocation, console: &mut Console) -> Result<Vec<Job>, Failure> {
+    let words = &invocation.arguments.clang;
     if words.first().is_some_and(|word| job::starts_with(word, "-cc1")) {
-        return Ok(vec![with_header(Job { program: session.clang.clone(), words: words.clone() })?]);
+        return Ok(vec![with_header(Job { program: invocation.clang.clone(), words: words.clone() })?]);
     }
-    let mut command = Command::new(&session.clang);
-    command.arg("-###").env("TMPDIR", session.scratch.path());
+    let mut command = Command::new(&invocation.clang);
+    command.arg("-###").env("TMPDIR", invocation.scratch.path());
     // clang sees a pipe where the user has a terminal. A flag of the user's comes later and wins.
     let terminal = console::wants_colour();
     command.args(terminal.then_some("-fcolor-diagnostics"));
     let automatic = |word: &OsString| terminal && word == "-fdiagnostics-color=auto";
-    command.args(session.clang_words()?.iter().filter(|word| !automatic(word)));
+    command.args(invocation.clang_words()?.iter().filter(|word| !automatic(word)));
 
     let output = console::capture(&mut command)?;
     let (jobs, remarks) = parse(&output.stderr);
@@ -47,15 +47,15 @@ pub fn jobs(session: &Session, console: &mut Console) -> Result<Vec<Job>, Failur
         let text = String::from_utf8_lossy(line);
         let version = text.split_once("clang version ").filter(|(vendor, _)| !vendor.contains(':'));
         if let Some((_, version)) = version {
-            tools::check_version(&session.clang, version)?;
+            tools::check_version(&invocation.clang, version)?;
         }
         let is_banner = version.is_some() || BANNER.iter().any(|start| text.starts_with(start));
-        if !is_banner || session.arguments.verbose() {
+        if !is_banner || invocation.arguments.verbose() {
             console.eprint(line);
         }
     }
     Failure::check(output.status)?;
-    write_database(session)?;
+    write_database(invocation)?;
     Ok(jobs.into_iter().map(with_header).collect::<Result<_>>()?)
 }
 
@@ -103,17 +103,18 @@ fn with_header(mut job: Job) -> Result<Job> {
 }
 
 /// The driver itself writes the compilation database, and not under `-###`.
-fn write_database(session: &Session) -> Result<()> {
-    let words = &session.arguments.clang;
+fn write_database(invocation: &Invocation) -> Result<()> {
+    let words = &invocation.arguments.clang;
     let file = words.iter().enumerate().rev().find_map(|(at, word)| match job::strip_prefix(word, "-MJ")? {
         joined if joined.is_empty() => words.get(at + 1).map(OsString::as_os_str),
         joined => Some(joined),
     });
-    if file.is_none() && !session.arguments.has("-gen-cdb-fragment-path") {
+    if file.is_none() && !invocation.arguments.has("-gen-cdb-fragment-path") {
         return Ok(());
     }
-    let output =
-        console::capture(Command::new(&session.clang).arg("-fdriver-only").args(session.clang_words()?))?;
+    let output = console::capture(
+        Command::new(&invocation.clang).arg("-fdriver-only").args(invocation.clang_words()?),
+    )?;
     Console::direct().print(&without_dry_run(&output.stdout));
     if let Some(file) = file.filter(|file| *file != OsStr::new("-") && Path::new(file).is_file()) {
         fs::write(file, without_dry_run(&fs::read(file)?))?;

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::console::{Console, Failure, Step};
 use super::job::Job;
-use super::{Session, cleanup, compile, link};
+use super::{Invocation, cleanup, compile, link};
 
 /// LLVM recurses deeply on long expressions. clang asks for 8 MiB; untouched pages cost nothing.
 const STACK_BYTES: usize = 256 << 20;
@@ -15,7 +15,7 @@ const STACK_BYTES: usize = 256 << 20;
 /// The flags that name a file which a job writes.
 const WRITTEN: &[&str] = &["-o", "-dependency-file", "-split-dwarf-output", "-serialize-diagnostic-file"];
 
-pub fn run(session: &Session, jobs: &[Job]) -> Step {
+pub fn run(invocation: &Invocation, jobs: &[Job]) -> Step {
     let (compiles, rest) = jobs.split_at(jobs.iter().position(needs_all_inputs).unwrap_or(jobs.len()));
     // A chain is the jobs of one input: each works on a file that the one before it names.
     let chains: Vec<_> = compiles.chunk_by(continues).collect();
@@ -24,11 +24,13 @@ pub fn run(session: &Session, jobs: &[Job]) -> Step {
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build()?;
     pool.install(|| {
         let statuses = match side_by_side {
-            true => run_side_by_side(session, &chains),
-            false => chains.iter().map(|chain| run_chain(session, chain, &mut Console::direct())).collect(),
+            true => run_side_by_side(invocation, &chains),
+            false => {
+                chains.iter().map(|chain| run_chain(invocation, chain, &mut Console::direct())).collect()
+            }
         };
         let failure = statuses.into_iter().find(|status| *status != 0);
-        match failure.unwrap_or_else(|| run_chain(session, rest, &mut Console::direct())) {
+        match failure.unwrap_or_else(|| run_chain(invocation, rest, &mut Console::direct())) {
             0 => Ok(()),
             status => Err(Failure::Reported(status)),
         }
@@ -59,7 +61,7 @@ fn independent(chains: &[&[Job]]) -> bool {
     })
 }
 
-fn run_side_by_side(session: &Session, chains: &[&[Job]]) -> Vec<u8> {
+fn run_side_by_side(invocation: &Invocation, chains: &[&[Job]]) -> Vec<u8> {
     // The largest sources go first, so that no core is left with a long one at the end.
     let mut queue: Vec<_> = chains.iter().enumerate().collect();
     queue.sort_by_cached_key(|(_, chain)| {
@@ -68,7 +70,7 @@ fn run_side_by_side(session: &Session, chains: &[&[Job]]) -> Vec<u8> {
     let progress = Mutex::new((Vec::new(), BTreeMap::new()));
     queue.into_iter().par_bridge().for_each(|(index, chain)| {
         let mut console = Console::holding();
-        let status = run_chain(session, chain, &mut console);
+        let status = run_chain(invocation, chain, &mut console);
         let (statuses, waiting) = &mut *progress.lock().expect("printing does not panic");
         waiting.insert(index, (status, console));
         while let Some((status, console)) = waiting.remove(&statuses.len()) {
@@ -79,15 +81,15 @@ fn run_side_by_side(session: &Session, chains: &[&[Job]]) -> Vec<u8> {
     progress.into_inner().expect("printing does not panic").0
 }
 
-fn run_chain(session: &Session, chain: &[Job], console: &mut Console) -> u8 {
+fn run_chain(invocation: &Invocation, chain: &[Job], console: &mut Console) -> u8 {
     // Under -save-temps, a second compiler job reads the bitcode that the first has lowered.
     let first_compile = chain.iter().position(compile::generates_code);
     let outcome = chain.iter().enumerate().try_for_each(|(index, job)| {
         cleanup::producing(job.output(), || match job {
-            _ if first_compile == Some(index) => compile::run(session, job, console),
-            _ if job.is_link() => link::run(session, job, console),
-            _ if job.is_cc1() && job.has("-fsyntax-only") => compile::check_syntax(session, job, console),
-            _ => job.run(session, console),
+            _ if first_compile == Some(index) => compile::run(invocation, job, console),
+            _ if job.is_link() => link::run(invocation, job, console),
+            _ if job.is_cc1() && job.has("-fsyntax-only") => compile::check_syntax(invocation, job, console),
+            _ => job.run(invocation, console),
         })
     });
     console.conclude(outcome)

@@ -10,7 +10,7 @@ use std::process::{Command, Output};
 use anyhow::Result;
 use memchr::memmem;
 
-use super::Session;
+use super::Invocation;
 use super::console::{self, Console, Step};
 use super::job::{self, Job};
 
@@ -27,7 +27,7 @@ const PACKAGING: &[&str] = &["-flto=", "-ffat-lto-objects", "-fembed-bitcode", "
 
 /// A job whose input can be read more than once.
 pub struct Source<'a> {
-    session: &'a Session,
+    invocation: &'a Invocation,
     job: Job,
     /// What was in standard input or a pipe.
     copy: Option<PathBuf>,
@@ -38,7 +38,7 @@ fn is_pipe(path: &Path) -> bool {
 }
 
 impl<'a> Source<'a> {
-    pub fn new(session: &'a Session, job: &Job) -> Result<Self> {
+    pub fn new(invocation: &'a Invocation, job: &Job) -> Result<Self> {
         let (input, mut job) = (job.input(), job.clone());
         let mut stream: Box<dyn io::Read> = if input == "-" || input == "/dev/stdin" {
             Box::new(io::stdin())
@@ -47,15 +47,15 @@ impl<'a> Source<'a> {
             job.words.push("-".into());
             Box::new(File::open(input)?)
         } else {
-            return Ok(Self { session, job, copy: None });
+            return Ok(Self { invocation, job, copy: None });
         };
-        let copy = session.scratch.file("in");
+        let copy = invocation.scratch.file("in");
         io::copy(&mut stream, &mut File::create(&copy)?)?;
-        Ok(Self { session, job, copy: Some(copy) })
+        Ok(Self { invocation, job, copy: Some(copy) })
     }
 
     fn command(&self, job: &Job) -> Result<Command> {
-        let mut command = job.command(self.session)?;
+        let mut command = job.command(self.invocation)?;
         if let Some(copy) = &self.copy {
             command.stdin(File::open(copy)?);
         }
@@ -63,7 +63,7 @@ impl<'a> Source<'a> {
     }
 
     fn capture(&self, job: &Job) -> Result<Output> {
-        self.session.spare.run(job).unwrap_or_else(|| console::capture(&mut self.command(job)?))
+        self.invocation.spare.run(job).unwrap_or_else(|| console::capture(&mut self.command(job)?))
     }
 
     /// Runs the job as clang planned it.

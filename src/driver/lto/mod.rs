@@ -18,7 +18,7 @@ use object::read::archive::ArchiveFile;
 
 use super::console::{self, Console};
 use super::job::{self, Job};
-use super::{Session, link, report, support};
+use super::{Invocation, link, report, support};
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::options::Options;
 use crate::pipeline::{self, Outcome};
@@ -49,20 +49,20 @@ struct Member {
 }
 
 /// The link to run in place of this one.
-pub fn improve(session: &Session, link: Job, console: &mut Console) -> Job {
+pub fn improve(invocation: &Invocation, link: Job, console: &mut Console) -> Job {
     if !link::optimises(&link) {
         return link;
     }
     let mut remarks = Vec::new();
-    let improved = join(session, &link, &mut remarks).unwrap_or_else(|reason| {
+    let improved = join(invocation, &link, &mut remarks).unwrap_or_else(|reason| {
         remarks = vec![remark(format!("wide pointers were not optimised across files: {reason:#}"))];
         None
     });
-    if session.arguments.options.remarks {
-        let mut about = Job { program: session.clang.clone(), words: Vec::new() };
+    if invocation.arguments.options.remarks {
+        let mut about = Job { program: invocation.clang.clone(), words: Vec::new() };
         about.words.extend(console::wants_colour().then(|| "-fcolor-diagnostics".into()));
         about.words.extend(link.output().map(Into::into));
-        let _ = report::print(&session.arguments, &about, remarks, console);
+        let _ = report::print(&invocation.arguments, &about, remarks, console);
     }
     improved.unwrap_or(link)
 }
@@ -71,7 +71,7 @@ fn remark(message: String) -> Diagnostic {
     Diagnostic { location: None, severity: Severity::Remark, message }
 }
 
-fn join(session: &Session, link: &Job, remarks: &mut Vec<Diagnostic>) -> Result<Option<Job>> {
+fn join(invocation: &Invocation, link: &Job, remarks: &mut Vec<Diagnostic>) -> Result<Option<Job>> {
     let inputs: Vec<_> = link::inputs(link).collect();
     let is_thin = |bytes: &[u8]| bytes.starts_with(&object::archive::THIN_MAGIC);
     if !inputs
@@ -80,8 +80,8 @@ fn join(session: &Session, link: &Job, remarks: &mut Vec<Diagnostic>) -> Result<
     {
         return Ok(None);
     }
-    let before = trace::loaded(session, link)?;
-    let mut members = members(session, &inputs, &before)?;
+    let before = trace::loaded(invocation, link)?;
+    let mut members = members(invocation, &inputs, &before)?;
     let Some(settings) = members.iter().find_map(|member| member.settings) else { return Ok(None) };
     if let Some(flag) = link.words.iter().find(|word| rebinds(word)) {
         bail!("the link has '{}'", flag.display());
@@ -93,14 +93,14 @@ fn join(session: &Session, link: &Job, remarks: &mut Vec<Diagnostic>) -> Result<
         return Ok(None);
     }
     let object =
-        compile(session, link, &chosen, &settings.unpack(session.arguments.options.clone()), remarks)?;
+        compile(invocation, link, &chosen, &settings.unpack(invocation.arguments.options.clone()), remarks)?;
 
     let mut improved = link.clone();
     for member in chosen.iter().rev().filter(|member| member.is_object) {
         improved.words.remove(member.word);
     }
     improved.words.insert(chosen[0].word, object.clone().into());
-    let mut after = trace::loaded(session, &improved)?;
+    let mut after = trace::loaded(invocation, &improved)?;
     after.retain(|loaded| Some(loaded) != Loaded::new(&object, None).as_ref());
     let expected: BTreeSet<_> =
         before.into_iter().filter(|loaded| chosen.iter().all(|member| member.loaded != *loaded)).collect();
@@ -122,7 +122,11 @@ fn rebinds(word: &OsStr) -> bool {
 }
 
 /// In the order of the link.
-fn members(session: &Session, inputs: &[(usize, PathBuf)], loaded: &BTreeSet<Loaded>) -> Result<Vec<Member>> {
+fn members(
+    invocation: &Invocation,
+    inputs: &[(usize, PathBuf)],
+    loaded: &BTreeSet<Loaded>,
+) -> Result<Vec<Member>> {
     let mut members = Vec::new();
     let mut seen = BTreeSet::new();
     for (word, path) in inputs {
@@ -133,7 +137,7 @@ fn members(session: &Session, inputs: &[(usize, PathBuf)], loaded: &BTreeSet<Loa
                 && (settings.is_some() || bytes.len() <= LARGEST_PLAIN_BYTES)
                 && seen.insert(identity.clone())
             {
-                let unlowered = session.scratch.file("bc");
+                let unlowered = invocation.scratch.file("bc");
                 fs::write(&unlowered, bitcode)?;
                 members.push(Member { word: *word, is_object, loaded: identity, unlowered, settings });
             }
@@ -165,13 +169,13 @@ fn members(session: &Session, inputs: &[(usize, PathBuf)], loaded: &BTreeSet<Loa
 
 /// Makes one lowered `-flto` object of the members.
 fn compile(
-    session: &Session,
+    invocation: &Invocation,
     link: &Job,
     members: &[&Member],
     options: &Options,
     remarks: &mut Vec<Diagnostic>,
 ) -> Result<PathBuf> {
-    let [joined, lowered] = ["bc"; 2].map(|extension| session.scratch.file(extension));
+    let [joined, lowered] = ["bc"; 2].map(|extension| invocation.scratch.file(extension));
     let paths: Vec<&Path> = members.iter().map(|member| &*member.unlowered).collect();
     whole_program::join(paths[0], &paths[1..], &joined)?;
     let Outcome::Lowered(diagnostics) = pipeline::run(&joined, &lowered, options)? else {
@@ -180,13 +184,13 @@ fn compile(
     // Warnings were given when each file was compiled.
     remarks.extend(diagnostics.into_iter().filter(|diagnostic| diagnostic.severity == Severity::Remark));
 
-    let object = session.scratch.file("o");
+    let object = invocation.scratch.file("o");
     let mode = if link.words.iter().any(|word| job::starts_with(word, "-plugin-opt=thinlto")) {
         "thin"
     } else {
         "full"
     };
-    let mut optimiser = std::process::Command::new(&session.clang);
+    let mut optimiser = std::process::Command::new(&invocation.clang);
     optimiser.args(["-cc1", "-w", "-emit-llvm-bc", "-flto-unit", "-x", "ir", "-", "-o"]).arg(&object);
     optimiser.args([format!("-flto={mode}"), format!("-{:?}", options.level)]);
     let output = console::capture(optimiser.stdin(File::open(&lowered)?))?;

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 
 use crate::driver::job::Job;
-use crate::driver::{Session, console};
+use crate::driver::{Invocation, console};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Loaded {
@@ -41,11 +41,11 @@ impl Loaded {
 }
 
 /// Runs the link as far as resolving its symbols.
-pub fn loaded(session: &Session, link: &Job) -> Result<BTreeSet<Loaded>> {
+pub fn loaded(invocation: &Invocation, link: &Job) -> Result<BTreeSet<Loaded>> {
     let mut trial = link.clone().without_value("-o");
     trial.words.extend(["-t", "-t", "-plugin-opt=O0", "-plugin-opt=emit-llvm", "-o"].map(OsString::from));
-    trial.words.push(session.scratch.file("trial").into());
-    let output = console::capture(&mut trial.command(session)?)?;
+    trial.words.push(invocation.scratch.file("trial").into());
+    let output = console::capture(&mut trial.command(invocation)?)?;
     ensure!(output.status.success(), "a trial link failed");
     Ok(output.stdout.split(|byte| *byte == b'\n').filter_map(Loaded::parse).collect())
 }

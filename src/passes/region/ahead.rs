@@ -364,8 +364,11 @@ impl<'c> Emitter<'_, '_, 'c> {
         let has_window = |&index: &usize| self.plan.slots[index].has_window();
         let (elsewhere, found) = (self.stop.new_before(), self.stop.new_before());
         let slot = index.filter(has_window).map(|index| self.slots[index]);
-        if let Some((slot, hint)) = slot.zip(index.and_then(|index| self.plan.slots[index].hint.as_ref())) {
-            super::hints::apply(build, hint, slot, |value| self.get(value));
+        if let Some((index, hint)) =
+            index.and_then(|index| Some((index, self.plan.slots[index].hint.as_ref()?)))
+        {
+            let frame = build.block().function().parameters()[0];
+            super::hints::apply(build, hint, frame, index, |value| self.get(value));
         }
         let plain = find_in_window(self.unit, build, slot, (address, transfer.size(build.module)), elsewhere);
         let mut sources = vec![(plain, build.block())];

@@ -11,7 +11,7 @@ use super::strips::{self, Strip};
 use crate::analysis::access::{Access, Kind};
 use crate::analysis::alias;
 use crate::analysis::effects::{Effects, call_touches_memory};
-use crate::analysis::induction::is_regular;
+use crate::analysis::induction::{Induction, is_regular};
 use crate::analysis::loops::{Loop, LoopId, Loops};
 use crate::analysis::regions::may_wait;
 use crate::analysis::slice::{Nest, Slice, Unforeseeable};
@@ -136,9 +136,14 @@ impl<'l, 'm, 'c> Planner<'l, 'm, 'c> {
         let base = alias::base(transfer.start(), body);
         let has_lane = plan.strips.iter().any(|strip| strip.body.defines(access.instruction));
         let is_steady = |strip: &Strip<'l, 'c>| strip.body.defines(access.instruction) && strip.is_steady;
-        // A jump that comes only once in two whole loops, such as to another plane, is not worth batching.
+        // A jump that comes only once in two long loops, such as to another plane, is not worth batching.
         let around: Vec<_> = self.loops.chain(plan.id, access.instruction.parent()).collect();
-        let near = &self.loops[around[around.len().saturating_sub(2)]];
+        let mut long = around
+            .iter()
+            .rev()
+            .map(|&id| &self.loops[id])
+            .filter(|body| Induction { sums: &mut self.sums, body }.may_be_long());
+        let near = long.nth(1).unwrap_or(body);
         let is_regular = is_regular(self.loops, &mut self.sums, near, transfer.start());
         if is_regular && plan.strips.iter().any(is_steady) {
             plan.rare.push(access.instruction);
@@ -176,16 +181,12 @@ impl<'l, 'm, 'c> Planner<'l, 'm, 'c> {
             _ => (Role::Store, if is_regular { Route::Cached(None) } else { Route::Batched }),
         };
         plan.add(transfer, role, base, access.writes(), slice);
+        let innermost = &self.loops[around[around.len() - 1]];
+        let hint = (route == Route::Batched)
+            .then(|| hints::plan(self.module, &mut self.sums, innermost, transfer.start(), &plan.slots));
         if let Some(slot) = plan.slots.last_mut().filter(|slot| slot.transfer.first() == access) {
             slot.flags |= if has_lane { SlotPlan::HAS_LANE } else { 0 };
-            if slot.has_window() && route == Route::Batched {
-                slot.hint = hints::plan(
-                    self.module,
-                    &mut self.sums,
-                    &self.loops[around[around.len() - 1]],
-                    transfer.start(),
-                );
-            }
+            slot.hint = hint.flatten().filter(|_| slot.has_window());
         }
         if !has_lane {
             return route;

@@ -109,6 +109,19 @@ fn count_in_window<'c>(
     through_window(build, slot, address)
 }
 
+fn open<'t, 'm, 'c>(
+    unit: &Unit<'m, 'c>,
+    frame: &Frame<'c>,
+    index: usize,
+    plan: &'t plan::Slot<'_, 'c>,
+) -> (Arms<'t, 'c>, Builder<'m, 'c>) {
+    let (arms, build) = Arms::open(unit.module, &plan.transfer);
+    if let Some(hint) = &plan.hint {
+        hints::apply(&build, hint, frame.address, index, |value| value);
+    }
+    (arms, build)
+}
+
 fn rewrite<'t, 'm, 'c>(
     unit: &Unit<'m, 'c>,
     frame: &Frame<'c>,
@@ -116,15 +129,11 @@ fn rewrite<'t, 'm, 'c>(
     plan: &'t plan::Slot<'_, 'c>,
     ahead: Option<&Ahead<'c>>,
 ) -> (Arms<'t, 'c>, Builder<'m, 'c>) {
-    if let Some(hint) = &plan.hint {
-        let build = Builder::before(unit.module, plan.transfer.first().instruction);
-        hints::apply(&build, hint, slot_at(&build, frame.address, index), |value| value);
-    }
     if matches!(plan.role, Role::Store | Role::Update) {
         return rewrite_write(unit, frame, index, plan);
     }
     let (transfer, access) = (&plan.transfer, plan.transfer.first());
-    let (mut arms, build) = Arms::open(unit.module, transfer);
+    let (mut arms, build) = open(unit, frame, index, plan);
     let (slot, pointer, bytes) =
         (slot_at(&build, frame.address, index), transfer.start(), transfer.size(unit.module));
     let (address, cursor) = (build.address(pointer), build.offset(slot, offset_of!(Slot, cursor) as i64));
@@ -196,7 +205,7 @@ fn rewrite_write<'t, 'm, 'c>(
     plan: &'t plan::Slot<'_, 'c>,
 ) -> (Arms<'t, 'c>, Builder<'m, 'c>) {
     let (transfer, access) = (&plan.transfer, plan.transfer.first());
-    let (mut arms, build) = Arms::open(unit.module, transfer);
+    let (mut arms, build) = open(unit, frame, index, plan);
     let (slot, pointer, bytes) =
         (slot_at(&build, frame.address, index), transfer.start(), transfer.size(unit.module));
     let (address, cursor) = (build.address(pointer), build.offset(slot, offset_of!(Slot, cursor) as i64));

@@ -50,6 +50,14 @@ KERNEL uint64_t scattered_rows(Words table, const size_t *index, size_t length) 
     return sum;
 }
 
+KERNEL uint64_t corners(Words grid, const size_t *index, size_t side) {
+    uint64_t sum = 0;
+    for (size_t i = 0; i < COUNT; i++)
+        for (int row = 0; row < 2; row++)
+            for (int column = 0; column < 2; column++) sum = 3 * sum + grid[index[i] / 3 + row * side + column];
+    return sum;
+}
+
 KERNEL uint64_t pointed(const Words *pointers) {
     uint64_t sum = 0;
     for (size_t i = 0; i < COUNT; i++) sum += *pointers[i]; // REMARK: batched
@@ -85,6 +93,7 @@ int main(void) {
     WITHIN(FEW, rows(found, first, COUNT / 4, column, a));
     show("rows", digest(found, COUNT / 4));
     WITHIN(2 * FEW, show("scattered rows", scattered_rows(a, index, 3 + pgas_here())));
+    WITHIN(2 * FEW, show("corners", corners(a, index, 1000 + pgas_here())));
     WITHIN(FEW, show("pointed", pointed(pointers)));
     WITHIN(FEW, show("flags", flags((void pgas_global *)a, index)));
     // The requests outnumber the elements, so the table is fetched whole.

@@ -68,6 +68,10 @@ impl Reader {
         let most = self.left.min(self.next_copy).min(run.end - self.at);
         self.next_copy = LARGEST_COPY.min(4 * self.next_copy);
         self.copy.resize(size_of::<u64>() + most as usize, 0);
+        if let Some(bytes) = crate::region::peek(&mut self.copy[..most as usize], self.at, self.site) {
+            crate::profile::accesses(self.site, 1);
+            return (self.copy.as_ptr(), bytes);
+        }
         let message = net::message(Kind::Peek, &[self.at, most]);
         // SAFETY: the buffer outlives the request.
         unsafe { net::request(run.owner, message, self.copy.as_mut_ptr(), self.copy.len(), self.site) }

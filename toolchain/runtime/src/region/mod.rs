@@ -206,6 +206,14 @@ pub unsafe fn read(to: *mut u8, from: Wide, bytes: u64, site: Site) -> bool {
     buffered(from, bytes, |state| unsafe { state.read(true, to, from, bytes, site) })
 }
 
+/// Likewise for the start of a remote string, of which the first byte is known to be valid. Gives how many
+/// bytes it has copied.
+pub fn peek(to: &mut [u8], from: Wide, site: Site) -> Option<u64> {
+    let mut copied = None;
+    buffered(from, to.len() as u64, |state| copied = state.peek(to, from, site));
+    copied
+}
+
 /// Likewise for a write.
 ///
 /// # Safety

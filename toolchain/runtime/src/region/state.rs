@@ -28,6 +28,11 @@ use crate::{Site, job, segment, transfer};
 
 /// The rows of the first tile for a stride that has shown itself twice.
 const FIRST_ROWS: u64 = 16;
+/// A hit saves a round trip, and keeping a line costs a quarter of one. After this many lines more than have
+/// paid, only one miss in a few fetches a line.
+const LINES_PER_HIT: u32 = 4;
+const MOST_WASTED: u32 = 1024;
+const PROBE_EVERY: u32 = 16;
 
 pub struct State {
     /// The most that the buffers may take: three quarters for the cache, and the rest for batches.
@@ -46,6 +51,7 @@ pub struct State {
     misses: FxHashMap<Site, (Wide, i64)>,
     /// For each lane that can gather, where its last strip ended.
     pub row_ends: FxHashMap<Site, Wide>,
+    wasted: u32,
     pub places: Places,
     /// The block that each of a few lanes used last.
     pub last_blocks: [Option<(Slot, Id)>; LANES_REMEMBERED],
@@ -77,6 +83,7 @@ impl State {
             pace: Pace::default(),
             last_blocks: [None; _],
             scratch: [0; _],
+            wasted: 0,
             replicas,
             queues,
             logs,
@@ -131,6 +138,7 @@ impl State {
         self.replicas.clear();
         self.contested.clear();
         self.misses.clear();
+        self.wasted = 0;
         self.row_ends.clear();
         self.last_blocks = [None; _];
         self.readable.forget();
@@ -227,6 +235,31 @@ impl State {
         self.cache.obtain(&want, home)
     }
 
+    /// Makes a small read straight from its owner if it misses, and the lines before were of no use.
+    ///
+    /// # Safety
+    /// `to` is valid to write for `bytes`.
+    unsafe fn read_past_cache(&mut self, to: *mut u8, from: Wide, bytes: u64, site: Site) -> bool {
+        let Some(home) = owners::remote(from, bytes).filter(|_| bytes <= MOST_SLOT_BYTES) else {
+            return false;
+        };
+        if self.cache.find(from, bytes, None).is_some() {
+            self.wasted = self.wasted.saturating_sub(LINES_PER_HIT);
+            return false;
+        }
+        self.wasted += 1;
+        if self.wasted < MOST_WASTED || self.wasted.is_multiple_of(PROBE_EVERY) {
+            return false;
+        }
+        self.wasted = MOST_WASTED + self.wasted % PROBE_EVERY;
+        self.claim(from);
+        self.cache.write_back();
+        self.cache.outbox.send_before_reading(from, home.owner);
+        // SAFETY: the caller's promise.
+        unsafe { transfer::get(to, from, bytes, site) };
+        true
+    }
+
     /// A load that found nothing in its window.
     pub fn load(&mut self, frame: Frame, slot: Slot, at: Wide) -> *const u8 {
         let (bytes, caches) = (slot.bytes(), frame.has(Plan::CACHES));
@@ -242,6 +275,22 @@ impl State {
         self.cache.blocks[id].address(at)
     }
 
+    /// Copies as much as one block has, or else makes way for the caller to ask the owner.
+    pub fn peek(&mut self, to: &mut [u8], from: Wide, site: Site) -> Option<u64> {
+        let (wanted, home) = (to.len() as u64, owners::remote(from, 1));
+        let Some(id) = home.and_then(|home| {
+            self.block_for(Want { stride: 1, count: wanted, ..Want::one(from, 1, site) }, &home)
+        }) else {
+            self.step_aside(from, wanted);
+            return None;
+        };
+        let block = &self.cache.blocks[id];
+        let bytes = block.shape.clip(from..from + wanted).next()?.end - from;
+        // SAFETY: both have that many bytes.
+        unsafe { to.as_mut_ptr().copy_from_nonoverlapping(block.address(from), bytes as usize) };
+        Some(bytes)
+    }
+
     pub fn read_to_scratch(&mut self, caches: bool, at: Wide, bytes: u64, site: Site) -> *const u8 {
         let mut value = [0u64; MOST_SLOT_BYTES as usize / 8];
         // SAFETY: no slot has more bytes.
@@ -253,6 +302,10 @@ impl State {
     /// # Safety
     /// `to` is valid to write for `bytes`.
     pub unsafe fn read(&mut self, caches: bool, to: *mut u8, from: Wide, bytes: u64, site: Site) {
+        // SAFETY: the caller's promise.
+        if caches && unsafe { self.read_past_cache(to, from, bytes, site) } {
+            return;
+        }
         let mut done = 0;
         while done < bytes {
             let (at, left) = (from.wrapping_add(done), bytes - done);
