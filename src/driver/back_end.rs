@@ -12,6 +12,7 @@ use super::cleanup::{self, Running};
 use super::console::{Console, Failure, Step};
 use super::job::{self, Job};
 use super::{Invocation, llc, tools};
+use crate::options::Level;
 
 /// The flags of gcov and of source-based coverage. The first three turn them on.
 const COUNTING: &[&str] = &[
@@ -57,7 +58,12 @@ impl<'a> BackEnd<'a> {
             .without_value("-mlink-builtin-bitcode")
             // A loop pragma cannot be honoured in the copy of a loop that calls the runtime.
             .with(["-Wno-pass-failed"]);
-        let llc_flags = llc::translate(job).filter(|_| job.output().is_some());
+        let mut llc_flags = llc::translate(job).filter(|_| job.output().is_some());
+        if matches!(job.level(), Level::O2 | Level::O3) && !invocation.arguments.force_llc {
+            // A loop's plain copy lands wherever the code around it puts it. With its branch across a cache
+            // line, a matrix product took a fifth longer.
+            llc_flags.iter_mut().for_each(|flags| flags.push("--x86-branches-within-32B-boundaries".into()));
+        }
         let optimiser = clang.with_action("-emit-llvm-bc", "-".as_ref()).with(["-emit-llvm-uselists"]);
         let optimiser =
             llc_flags.as_ref().map(|_| Running::waiting(&mut optimiser.command(invocation)?)).transpose()?;
