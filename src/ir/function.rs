@@ -2,6 +2,8 @@
 
 use std::iter::successors;
 
+use rustc_hash::FxHashSet;
+
 use super::llvm_sys::core::*;
 use super::{Block, Linkage, Value};
 
@@ -53,9 +55,10 @@ impl<'c> Function<'c> {
         Block::new(unsafe { LLVMAppendBasicBlockInContext(self.0.context(), self.0.0, c"".as_ptr()) })
     }
 
-    /// The instructions that call this function directly.
+    /// The instructions that call this function directly, each once even if it also passes the function.
     pub fn calls(self) -> Vec<Value<'c>> {
-        self.0.users().into_iter().filter(|user| user.callee() == Some(self)).collect()
+        let mut seen = FxHashSet::default();
+        self.0.users().into_iter().filter(|&user| user.callee() == Some(self) && seen.insert(user)).collect()
     }
 }
 

@@ -30,6 +30,10 @@ CALLED static double overwritten(Node *p, double pgas_global *q) {
 
 double (*volatile indirect)(Node *, signed char) = exported;
 
+CALLED double given_itself(Node *p, void *function) {
+    return p->y + (function == (void *)indirect); // REMARK: promoted from `given_itself`
+}
+
 int main(void) {
     enum { COUNT = 8 };
     Node *nodes = pgas_all_alloc(COUNT, sizeof *nodes);
@@ -50,6 +54,7 @@ int main(void) {
         printf("%g %g %g %g\n", joined, sum, exported(last, -3), indirect(last, -4));
         printf("%ld\n", in_memory((Large){{1, 2, 3, 4, 5}}, last).parts[2]);
         printf("%g %g\n", recursive(last, 9), both(last, nodes));
+        printf("%g\n", given_itself(last, (void *)given_itself));
         printf("%g\n", overwritten(last, &last->x));
     }
     pgas_barrier();
