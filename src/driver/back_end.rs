@@ -12,7 +12,6 @@ use super::cleanup::{self, Running};
 use super::console::{Console, Failure, Step};
 use super::job::{self, Job};
 use super::{Invocation, llc, tools};
-use crate::options::Level;
 
 /// The flags of gcov and of source-based coverage. The first three turn them on.
 const COUNTING: &[&str] = &[
@@ -59,10 +58,8 @@ impl<'a> BackEnd<'a> {
             // A loop pragma cannot be honoured in the copy of a loop that calls the runtime.
             .with(["-Wno-pass-failed"]);
         let mut llc_flags = llc::translate(job).filter(|_| job.output().is_some());
-        if matches!(job.level(), Level::O2 | Level::O3) && !invocation.arguments.force_llc {
-            // A loop's plain copy lands wherever the code around it puts it. With its branch across a cache
-            // line, a matrix product took a fifth longer.
-            llc_flags.iter_mut().for_each(|flags| flags.push("--x86-branches-within-32B-boundaries".into()));
+        if let Some(flags) = llc_flags.as_mut().filter(|_| !invocation.arguments.force_llc) {
+            flags.extend(llc::tuning(job.level()).map(Into::into));
         }
         let optimiser = clang.with_action("-emit-llvm-bc", "-".as_ref()).with(["-emit-llvm-uselists"]);
         let optimiser =

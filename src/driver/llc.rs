@@ -130,6 +130,14 @@ pub fn translate(job: &Job) -> Option<Vec<OsString>> {
     Some(flags)
 }
 
+/// What the code generator is told of a module with wide pointers, beyond what clang would tell it.
+///
+/// A loop's plain copy lands wherever the code around it puts it. With its branch across a cache line, a matrix
+/// product took a fifth longer.
+pub fn tuning(level: Level) -> Option<&'static str> {
+    matches!(level, Level::O2 | Level::O3).then_some("--x86-branches-within-32B-boundaries")
+}
+
 fn look_up(word: &OsStr) -> Option<(Shape, Effect, &OsStr)> {
     TABLE.iter().find_map(|&(shape, effect, flags)| {
         let mut rests = flags.split(' ').filter_map(|flag| job::strip_prefix(word, flag));

@@ -4,85 +4,79 @@
 //! objects and members it takes. Some are joined, lowered, and put in the place of the first of them. The new
 //! link is used only if the linker then takes the same other members as before.
 
+mod members;
 pub mod rider;
 mod trace;
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
-use std::fs::{self, File};
+use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
-use anyhow::{Context, Result, bail, ensure};
-use object::read::archive::ArchiveFile;
+use anyhow::{Result, bail, ensure};
 
 use super::console::{self, Console};
-use super::job::{self, Job};
-use super::{Invocation, link, report, support};
+use super::job::Job;
+use super::{Invocation, link, llc, report, support};
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::options::Options;
 use crate::pipeline::{self, Outcome};
 use crate::whole_program;
-use rider::Settings;
+use members::Member;
 use trace::Loaded;
-
-const BITCODE_MAGIC: &[u8] = b"BC\xc0\xde";
-
-/// A larger module without wide pointers stays apart, since joining it would optimise it once more, on one
-/// core. Lua's largest file is a quarter of this and SQLite several times it.
-const LARGEST_PLAIN_BYTES: usize = 1 << 20;
 
 /// With these the linker binds a name to something other than its definition, or cares which file it is in.
 const REBINDING: &[&str] =
     &["wrap", "defsym", "exclude-libs", "allow-multiple-definition", "muldefs", "zmuldefs", "start-lib"];
 
-/// A bitcode object or archive member that the link takes.
-struct Member {
-    /// The word of the link that brings it in.
-    word: usize,
-    /// Whether that word names it alone.
-    is_object: bool,
-    loaded: Loaded,
-    unlowered: PathBuf,
-    /// None if it has no rider.
-    settings: Option<Settings>,
-}
-
 /// The link to run in place of this one.
-pub fn improve(invocation: &Invocation, link: Job, console: &mut Console) -> Job {
+pub fn improve(invocation: &Invocation, mut link: Job, console: &mut Console) -> Job {
     if !link::optimises(&link) {
         return link;
     }
-    let mut remarks = Vec::new();
-    let improved = join(invocation, &link, &mut remarks).unwrap_or_else(|reason| {
-        remarks = vec![remark(format!("wide pointers were not optimised across files: {reason:#}"))];
-        None
+    let remarks = try_to_improve(invocation, &mut link).unwrap_or_else(|reason| {
+        vec![remark(format!("wide pointers were not optimised across files: {reason:#}"))]
     });
     if invocation.arguments.options.remarks {
+        // Remarks are printed in a job's colours, and those with no location are about its input.
         let mut about = Job { program: invocation.clang.clone(), words: Vec::new() };
         about.words.extend(console::wants_colour().then(|| "-fcolor-diagnostics".into()));
         about.words.extend(link.output().map(Into::into));
         let _ = report::print(&invocation.arguments, &about, remarks, console);
     }
-    improved.unwrap_or(link)
+    link
 }
 
 fn remark(message: String) -> Diagnostic {
     Diagnostic { location: None, severity: Severity::Remark, message }
 }
 
-fn join(invocation: &Invocation, link: &Job, remarks: &mut Vec<Diagnostic>) -> Result<Option<Job>> {
+/// Returns remarks. Whether or not it fails, it leaves a link that is right.
+fn try_to_improve(invocation: &Invocation, link: &mut Job) -> Result<Vec<Diagnostic>> {
     let inputs: Vec<_> = link::inputs(link).collect();
-    let is_thin = |bytes: &[u8]| bytes.starts_with(&object::archive::THIN_MAGIC);
-    if !inputs
-        .iter()
-        .any(|(_, path)| fs::read(path).is_ok_and(|bytes| rider::may_be_in(&bytes) || is_thin(&bytes)))
-    {
-        return Ok(None);
+    if !inputs.iter().any(|(_, path)| members::may_have_rider(path)) {
+        return Ok(Vec::new());
     }
-    let before = trace::loaded(invocation, link)?;
-    let mut members = members(invocation, &inputs, &before)?;
-    let Some(settings) = members.iter().find_map(|member| member.settings) else { return Ok(None) };
+    let loaded = trace::loaded(invocation, link)?;
+    let members = members::extract(&invocation.scratch, &inputs, &loaded)?;
+    // The linker generates the code, so it is told what llc would have been.
+    let mut settings = members.iter().filter_map(|member| member.settings);
+    if let Some(flag) = settings.find_map(|settings| llc::tuning(settings.level())) {
+        link.words.push(format!("-plugin-opt={flag}").into());
+    }
+    join(invocation, link, members, loaded)
+}
+
+/// Changes the link only if it succeeds.
+fn join(
+    invocation: &Invocation,
+    link: &mut Job,
+    mut members: Vec<Member>,
+    mut loaded: BTreeSet<Loaded>,
+) -> Result<Vec<Diagnostic>> {
+    let Some(settings) = members.iter().find_map(|member| member.settings) else { return Ok(Vec::new()) };
     if let Some(flag) = link.words.iter().find(|word| rebinds(word)) {
         bail!("the link has '{}'", flag.display());
     }
@@ -90,29 +84,37 @@ fn join(invocation: &Invocation, link: &Job, remarks: &mut Vec<Diagnostic>) -> R
     let chosen = whole_program::choose(&members.iter().map(|member| &*member.unlowered).collect::<Vec<_>>());
     let chosen: Vec<_> = chosen.into_iter().map(|index| &members[index]).collect();
     if chosen.len() < 2 {
-        return Ok(None);
+        return Ok(Vec::new());
     }
-    let object =
-        compile(invocation, link, &chosen, &settings.unpack(invocation.arguments.options.clone()), remarks)?;
+    let options = settings.unpack(invocation.arguments.options.clone());
+    let (object, mut remarks) = compile(invocation, link, &chosen, &options)?;
 
-    let mut improved = link.clone();
-    for member in chosen.iter().rev().filter(|member| member.is_object) {
-        improved.words.remove(member.word);
+    let mut joined = link.clone();
+    for member in chosen.iter().rev() {
+        loaded.remove(&member.loaded);
+        if member.is_object {
+            joined.words.remove(member.word);
+        }
     }
-    improved.words.insert(chosen[0].word, object.clone().into());
-    let mut after = trace::loaded(invocation, &improved)?;
-    after.retain(|loaded| Some(loaded) != Loaded::new(&object, None).as_ref());
-    let expected: BTreeSet<_> =
-        before.into_iter().filter(|loaded| chosen.iter().all(|member| member.loaded != *loaded)).collect();
-    // What the system's libraries give depends on the calls that optimisation leaves.
-    let system = link::system_libraries(link, &support::runtime_archive()?);
-    let differs = expected.symmetric_difference(&after).any(|loaded| {
-        let is_archive_itself = loaded.member.is_none() && loaded.file.extension() == Some("a".as_ref());
-        !is_archive_itself && !system.contains(&loaded.file)
-    });
-    ensure!(!differs, "joining them would change which archive members are linked");
+    loaded.extend(Loaded::new(&object, None));
+    joined.words.insert(chosen[0].word, object.into());
+    ensure!(
+        takes(invocation, &joined, &loaded)?,
+        "joining them would change which archive members are linked"
+    );
+    *link = joined;
     remarks.push(remark(format!("wide pointers were optimised across {} files, as follows", chosen.len())));
-    Ok(Some(improved))
+    Ok(remarks)
+}
+
+/// Whether the link takes just these of the user's objects and members. What it takes from the system's
+/// libraries depends on the calls that optimisation leaves.
+fn takes(invocation: &Invocation, link: &Job, expected: &BTreeSet<Loaded>) -> Result<bool> {
+    let system = link::system_libraries(link, &support::runtime_archive()?);
+    Ok(expected.symmetric_difference(&trace::loaded(invocation, link)?).all(|loaded| {
+        let is_archive_itself = loaded.member.is_none() && loaded.file.extension() == Some("a".as_ref());
+        is_archive_itself || system.contains(&loaded.file)
+    }))
 }
 
 fn rebinds(word: &OsStr) -> bool {
@@ -121,78 +123,26 @@ fn rebinds(word: &OsStr) -> bool {
     REBINDING.iter().any(|flag| name == flag.as_bytes())
 }
 
-/// In the order of the link.
-fn members(
-    invocation: &Invocation,
-    inputs: &[(usize, PathBuf)],
-    loaded: &BTreeSet<Loaded>,
-) -> Result<Vec<Member>> {
-    let mut members = Vec::new();
-    let mut seen = BTreeSet::new();
-    for (word, path) in inputs {
-        let mut add = |identity: Loaded, is_object: bool, bytes: &[u8]| -> Result<()> {
-            let (bitcode, settings) =
-                rider::detach(bytes).map_or((bytes, None), |(code, how)| (code, Some(how)));
-            if bytes.starts_with(BITCODE_MAGIC)
-                && (settings.is_some() || bytes.len() <= LARGEST_PLAIN_BYTES)
-                && seen.insert(identity.clone())
-            {
-                let unlowered = invocation.scratch.file("bc");
-                fs::write(&unlowered, bitcode)?;
-                members.push(Member { word: *word, is_object, loaded: identity, unlowered, settings });
-            }
-            Ok(())
-        };
-        let taken = |identity: Option<Loaded>| identity.filter(|identity| loaded.contains(identity));
-        let bytes = fs::read(path)?;
-        let Ok(archive) = ArchiveFile::parse(&*bytes) else {
-            taken(Loaded::new(path, None)).map_or(Ok(()), |identity| add(identity, true, &bytes))?;
-            continue;
-        };
-        let entries = archive.members().collect::<Result<Vec<_>, _>>()?;
-        for entry in &entries {
-            let outside =
-                entry.is_thin().then(|| path.with_file_name("").join(OsStr::from_bytes(entry.name())));
-            let identity = taken(Loaded::new(path, Some(entry.name())))
-                .or_else(|| taken(Loaded::new(outside.as_ref()?, None)));
-            // The linker's trace does not tell two members of one name apart.
-            let is_unique = || entries.iter().filter(|other| other.name() == entry.name()).count() == 1;
-            match (identity.filter(|_| is_unique()), outside) {
-                (Some(identity), Some(outside)) => add(identity, false, &fs::read(outside)?)?,
-                (Some(identity), None) => add(identity, false, entry.data(&*bytes)?)?,
-                (None, _) => {}
-            }
-        }
-    }
-    Ok(members)
-}
-
-/// Makes one lowered `-flto` object of the members.
+/// Makes one lowered `-flto` object of the members, and returns it with the pipeline's remarks.
 fn compile(
     invocation: &Invocation,
     link: &Job,
     members: &[&Member],
     options: &Options,
-    remarks: &mut Vec<Diagnostic>,
-) -> Result<PathBuf> {
-    let [joined, lowered] = ["bc"; 2].map(|extension| invocation.scratch.file(extension));
+) -> Result<(PathBuf, Vec<Diagnostic>)> {
+    let [joined, lowered, object] = ["bc", "bc", "o"].map(|extension| invocation.scratch.file(extension));
     let paths: Vec<&Path> = members.iter().map(|member| &*member.unlowered).collect();
     whole_program::join(paths[0], &paths[1..], &joined)?;
-    let Outcome::Lowered(diagnostics) = pipeline::run(&joined, &lowered, options)? else {
+    let Outcome::Lowered(mut remarks) = pipeline::run(&joined, &lowered, options)? else {
         bail!("the joined module could not be lowered");
     };
     // Warnings were given when each file was compiled.
-    remarks.extend(diagnostics.into_iter().filter(|diagnostic| diagnostic.severity == Severity::Remark));
+    remarks.retain(|diagnostic| diagnostic.severity == Severity::Remark);
 
-    let object = invocation.scratch.file("o");
-    let mode = if link.words.iter().any(|word| job::starts_with(word, "-plugin-opt=thinlto")) {
-        "thin"
-    } else {
-        "full"
-    };
-    let mut optimiser = std::process::Command::new(&invocation.clang);
-    optimiser.args(["-cc1", "-w", "-emit-llvm-bc", "-flto-unit", "-x", "ir", "-", "-o"]).arg(&object);
-    optimiser.args([format!("-flto={mode}"), format!("-{:?}", options.level)]);
-    let output = console::capture(optimiser.stdin(File::open(&lowered)?))?;
-    output.status.success().then_some(object).context("clang's optimiser failed")
+    let mode = if link.has_prefix("-plugin-opt=thinlto") { "-flto=thin" } else { "-flto=full" };
+    let mut optimiser = Command::new(&invocation.clang);
+    optimiser.args(["-cc1", "-w", "-emit-llvm-bc", mode, "-flto-unit", &format!("-{:?}", options.level)]);
+    optimiser.args(["-x", "ir", "-", "-o"]).arg(&object).stdin(File::open(&lowered)?);
+    ensure!(console::capture(&mut optimiser)?.status.success(), "clang's optimiser failed");
+    Ok((object, remarks))
 }

@@ -25,6 +25,7 @@ const LEVELS: [Level; 6] = [Level::O0, Level::O1, Level::O2, Level::O3, Level::O
 pub struct Settings(u32);
 
 impl Settings {
+    /// The byte below holds the level, and each bit above an optimisation that is off.
     const CHECK_BOUNDS: u32 = 1 << 8;
 
     fn bit(optimisation: Optimisation) -> u32 {
@@ -37,9 +38,13 @@ impl Settings {
         Self(level | disabled | if options.check_bounds { Self::CHECK_BOUNDS } else { 0 })
     }
 
+    pub fn level(self) -> Level {
+        LEVELS.get(usize::from(self.0 as u8)).copied().unwrap_or_default()
+    }
+
     pub fn unpack(self, mut options: Options) -> Options {
         let all = Optimisation::value_variants().iter().copied();
-        options.level = LEVELS.get(usize::from(self.0 as u8)).copied().unwrap_or_default();
+        options.level = self.level();
         options.disabled = all.filter(|optimisation| self.0 & Self::bit(*optimisation) != 0).collect();
         options.check_bounds = self.0 & Self::CHECK_BOUNDS != 0;
         options
