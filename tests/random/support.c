@@ -58,13 +58,14 @@ void pgas_global *alloc_on(int owner, size_t bytes) {
     return memory;
 }
 
-void fill(void pgas_global *array, enum storage storage, size_t count, size_t size, int is_real, u64 seed) {
+void fill(void pgas_global *array, enum storage storage, size_t count, size_t size, enum contents contents, u64 seed) {
     pgas_range mine = storage == PRIVATE ? (pgas_range){0, count} : pgas_block(count, pgas_here());
     size_t bytes = (mine.end - mine.begin) * size, first = mine.begin * size;
     char *data = malloc(bytes + sizeof(u64));
-    for (size_t at = 0; at < bytes; at += is_real ? size : sizeof(u64)) {
+    for (size_t at = 0; at < bytes; at += contents == BYTES ? sizeof(u64) : size) {
         u64 value = scramble(seed << 32 ^ (first + at));
-        if (!is_real) memcpy(data + at, &value, sizeof value);
+        if (contents == FEW_VALUES) value %= 3;
+        if (contents != REALS) memcpy(data + at, &value, sizeof value);
         else if (size == sizeof(float)) *(float *)(data + at) = value % 1024;
         else *(double *)(data + at) = value % 1024;
     }

@@ -25,8 +25,15 @@ typedef struct node { u64 key, value; struct node pgas_global *next; } node;
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 
+static inline int sign(int order) { return (order > 0) - (order < 0); }
+
 #ifdef PGAS_PLAIN
 #define STATIC_ARRAY(type, name, count) type *name = pgas_all_alloc(count, sizeof(type))
+/* The definition itself, which takes any address. */
+#undef pgas_forall
+#define pgas_forall(i, begin, end, address)                        \
+    for (typeof((begin) + (end) + 0L) i = (begin); i < (end); i++) \
+        if (pgas_locale_of(address) == pgas_here())
 #else
 #define STATIC_ARRAY(type, name, count) static type pgas_global name[count]
 #endif
@@ -40,8 +47,9 @@ void pgas_global *boxed(void pgas_global *pointer);
 
 /* Everything made below is collective, goes into the program's checksum, and is freed by `finish`. */
 enum storage { SPREAD, HEAP, STATIC, PRIVATE };
+enum contents { BYTES, REALS, FEW_VALUES };
 void pgas_global *alloc_on(int owner, size_t bytes);
-void fill(void pgas_global *array, enum storage, size_t count, size_t size, int is_real, u64 seed);
+void fill(void pgas_global *array, enum storage, size_t count, size_t size, enum contents, u64 seed);
 void pgas_global *zeroed(size_t count, size_t size);
 
 /* An array of which only the set of values at each index modulo `buckets` counts. */

@@ -1,11 +1,13 @@
-//! The loops of a nest: counters of every type and direction, tiles, bands, rows, pointers and lists.
+//! The loops of a nest: counters of every type and direction, tiles, bands, rows, pointers, lists and
+//! `pgas_forall`.
 
 use std::mem::take;
 use std::ops::Range;
 
-use super::memory::U64;
+use super::memory::{Storage, U64};
 use super::places::{Access, View};
 use super::{Each, Feature, Generator, length};
+use crate::shrink::optional;
 
 /// An integer that a loop varies.
 #[derive(Clone)]
@@ -85,7 +87,7 @@ impl Generator {
             counts[locale] = self.pick(&[0, 1, count / 2, count - 1]);
         }
         let outer = self.nest.axes.last().cloned();
-        let unusual = match (self.rng.u8(..12), outer) {
+        let unusual = match (self.rng.u8(..14), outer) {
             (0..=4, Some(outer)) if innermost && self.has(Feature::Gathers) => {
                 Some(self.sparse_row(count, &outer))
             }
@@ -96,6 +98,7 @@ impl Generator {
             (6, _) => self.pointer_loop(&counts),
             (7..=9, _) if self.has(Feature::OddLoops) => Some(self.wrapping(&counts)),
             (10, _) if self.has(Feature::OddLoops) && count < 500 => Some(self.list_walk(&counts)),
+            (11 | 12, _) => self.forall(&counts),
             _ => None,
         };
         unusual.unwrap_or_else(|| self.counted(&counts))
@@ -208,13 +211,37 @@ impl Generator {
         ))
     }
 
+    /// The axis covers all iterations, of which each locale runs those whose address it owns.
+    fn forall(&mut self, counts: &[i64]) -> Option<Loop> {
+        let (access, stride) = (self.pick(&[Access::Read, Access::Write]), self.pick(&[1, 1, 1, 2, 5]));
+        let lengths: Each<i64> = counts.iter().map(|count| count * stride).collect();
+        let (base, target) = self.run_of(access, &lengths)?;
+        // The plain build gives these other owners.
+        if !target.rights.wide
+            || matches!(self.arrays[target.array].storage, Storage::Static | Storage::Private)
+        {
+            return None;
+        }
+        let (i, count) = (self.name("j"), self.number(counts.to_vec()));
+        let (start, end, ranges) = self.bounds(counts);
+        let index = match self.rng.u8(..6) {
+            0 => format!("{end} - 1 - {i}"),
+            1 => format!("{i} * {i} % {count}"),
+            _ => format!("{i} - {start}"),
+        };
+        let (cell, cast) = (format!("{base}[{stride} * ({index})]"), self.pick(&["", "(size_t)", "(int)"]));
+        let head = format!("pgas_forall({i}, {cast}{start}, {cast}{end}, &{cell})");
+        self.nest.views.push(target.view(vec![cell]));
+        Some(Loop::new(head, &i, ranges))
+    }
+
     fn list_walk(&mut self, counts: &[i64]) -> Loop {
         let (list, p, k) = (self.name("list"), self.name("p"), self.name("k"));
         let (count, on_all, seed) = (self.per_locale(counts), self.rng.u8(..2), self.data_seed());
         self.set_up(format!("node pgas_global *{list} = new_list({count}, {on_all}, {seed});"));
         // Values that the loop writes reach the checksum in a second walk.
         let walk = format!("for (node pgas_global *{p} = {list}; {p}; {p} = {p}->next");
-        self.nest.teardown += &crate::shrink::optional(&format!("{walk}) h = h * 31 + {p}->value;\n"));
+        self.nest.teardown += &optional(&format!("{walk}) h = h * 31 + {p}->value;\n"));
         self.nest.views.push(View::exclusive(U64, vec![format!("{p}->key"), format!("{p}->value")]));
         let ranges = counts.iter().map(|&count| covered(0, count, 1)).collect();
         Loop::new(format!("long {k} = 0;\n{walk}, {k}++)"), &k, ranges)

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::Generator;
+use super::{Generator, length};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
@@ -53,6 +53,10 @@ const OTHERS: [Element; 8] = [
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Storage {
     Spread,
+    /// In blocks of any lengths.
+    Uneven,
+    /// In blocks of this many elements, dealt round the locales.
+    BlockCyclic(i64),
     /// From `pgas_alloc` on this locale.
     Heap(usize),
     Static,
@@ -66,6 +70,8 @@ pub struct Array {
     pub element: Element,
     pub count: i64,
     pub storage: Storage,
+    /// Indexed by locale: consecutive elements that it may reach with a plain pointer.
+    pub owned: Vec<Range<i64>>,
 }
 
 #[derive(Clone)]
@@ -85,42 +91,84 @@ fn block(count: i64, locales: usize, locale: usize) -> Range<i64> {
     (each * locale as i64).min(count)..(each * (locale as i64 + 1)).min(count)
 }
 
-impl Array {
-    /// The elements that `locale` may reach with a plain pointer.
-    pub fn owned(&self, locales: usize, locale: usize) -> Range<i64> {
-        match self.storage {
-            Storage::Spread => block(self.count, locales, locale),
-            Storage::Heap(owner) if owner != locale => 0..0,
-            Storage::Static if locale != 0 => 0..0,
-            _ => 0..self.count,
-        }
-    }
-}
-
 impl Generator {
     pub(super) fn new_array(&mut self) -> String {
         let element = self.pick(&[CASTABLE, OTHERS].concat());
         let count =
             if self.chance(50) { self.scale } else { self.rng.i64(self.scale / 2 + 1..=2 * self.scale) };
         let storage = match self.rng.u8(..10) {
-            0 => Storage::Heap(self.rng.usize(..self.locales)),
-            1 if count < 2000 => Storage::Static,
-            2 | 3 if !self.arrays.is_empty() => Storage::Private,
-            _ => Storage::Spread,
+            0 if count < 2000 => Storage::Static,
+            1 | 2 if !self.arrays.is_empty() => Storage::Private,
+            _ => self.shared_storage(),
         };
-        let (name, of) = (self.name("a"), element.name);
-        let wide = format!("{of} pgas_global *{name}");
+        let contents = if element.kind == Kind::Real { "REALS" } else { "BYTES" };
+        let (array, declaration) = self.allocate(element, count, storage, contents);
+        self.arrays.push(array);
+        declaration
+    }
+
+    pub(super) fn shared_storage(&mut self) -> Storage {
+        match self.rng.u8(..8) {
+            0 => Storage::Heap(self.rng.usize(..self.locales)),
+            1 => Storage::Uneven,
+            2 | 3 => Storage::BlockCyclic(self.pick(&[1, 3, 16, 100, 1024, self.scale / 5 + 1])),
+            _ => Storage::Spread,
+        }
+    }
+
+    /// An array, and the statements that declare and fill it.
+    pub(super) fn allocate(
+        &mut self,
+        element: Element,
+        count: i64,
+        storage: Storage,
+        contents: &str,
+    ) -> (Array, String) {
+        let (name, of, owned) = (self.name("a"), element.name, self.ownership(count, storage));
+        let spread = |call: String| (format!("{of} pgas_global *{name} = pgas_all_alloc{call}"), "SPREAD");
         let (declaration, word) = match storage {
-            Storage::Spread => (format!("{wide} = pgas_all_alloc({count}, sizeof({of}))"), "SPREAD"),
-            Storage::Heap(owner) => (format!("{wide} = alloc_on({owner}, {count} * sizeof({of}))"), "HEAP"),
+            Storage::Spread => spread(format!("({count}, sizeof({of}))")),
+            Storage::Uneven => {
+                let counts: Vec<String> = owned.iter().map(|part| length(part).to_string()).collect();
+                spread(format!("_blocks(per_locale({}), sizeof({of}))", counts.join(", ")))
+            }
+            Storage::BlockCyclic(each) => spread(format!("_cyclic({count}, sizeof({of}), {each})")),
+            Storage::Heap(owner) => {
+                (format!("{of} pgas_global *{name} = alloc_on({owner}, {count} * sizeof({of}))"), "HEAP")
+            }
             Storage::Static => (format!("STATIC_ARRAY({of}, {name}, {count})"), "STATIC"),
             Storage::Private => (format!("{of} *{name} = malloc({count} * sizeof({of}))"), "PRIVATE"),
         };
         let cast = if storage == Storage::Private { "(void pgas_global *)" } else { "" };
-        let (is_real, seed) = (u8::from(element.kind == Kind::Real), self.data_seed());
-        let fill = format!("fill({cast}{name}, {word}, {count}, sizeof({of}), {is_real}, {seed})");
-        self.arrays.push(Array { name, element, count, storage });
-        format!("{declaration};\n{fill};\n")
+        let fill =
+            format!("fill({cast}{name}, {word}, {count}, sizeof({of}), {contents}, {})", self.data_seed());
+        (Array { name, element, count, storage, owned }, format!("{declaration};\n{fill};\n"))
+    }
+
+    fn ownership(&mut self, count: i64, storage: Storage) -> Vec<Range<i64>> {
+        let locales = self.locales;
+        let each_locale = |part: &dyn Fn(usize) -> Range<i64>| (0..locales).map(part).collect();
+        let all_on = |owner| each_locale(&|locale| if locale == owner { 0..count } else { 0..0 });
+        match storage {
+            Storage::Spread => each_locale(&|locale| block(count, locales, locale)),
+            Storage::Uneven => self.cut_up(count),
+            Storage::BlockCyclic(each) => {
+                let round = self.rng.usize(..=(count / each) as usize / locales);
+                let border = |block: usize| (block as i64 * each).min(count);
+                each_locale(&|locale| border(round * locales + locale)..border(round * locales + locale + 1))
+            }
+            Storage::Heap(owner) => all_on(owner),
+            Storage::Static => all_on(0),
+            Storage::Private => vec![0..count; locales],
+        }
+    }
+
+    /// Consecutive ranges of any lengths, one for each locale.
+    fn cut_up(&mut self, count: i64) -> Vec<Range<i64>> {
+        let mut cuts: Vec<i64> =
+            (1..self.locales).map(|_| self.rng.i64(0..=count)).chain([0, count]).collect();
+        cuts.sort_unstable();
+        cuts.windows(2).map(|pair| pair[0]..pair[1]).collect()
     }
 
     /// A locale is active if it has a part of every array that is shared out.
@@ -154,13 +202,12 @@ impl Generator {
             }
             (0 | 1, Kind::Real) => Role::Updated(&["add", "sub"]),
             (0..=8, _) => Role::Read,
-            (9..=11, _) => divided(&|locale| block(count, locales, locale)),
+            (9 | 10, _) => Role::Divided(array.owned.clone()),
+            (11, _) => divided(&|locale| block(count, locales, locale)),
             (12..=14, _) => divided(&|locale| block(count, locales, (locale + 1) % locales)),
             (15 | 16, _) => {
-                let mut cuts: Vec<i64> =
-                    (1..locales).map(|_| self.rng.i64(0..=count)).chain([0, count]).collect();
-                cuts.sort_unstable();
-                divided(&|locale| cuts[(locale + shift) % locales]..cuts[(locale + shift) % locales + 1])
+                let parts = self.cut_up(count);
+                divided(&|locale| parts[(locale + shift) % locales].clone())
             }
             (17, _) => divided(&|locale| if locale == shift { 0..count } else { 0..0 }),
             _ => Role::Cyclic,

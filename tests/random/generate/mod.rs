@@ -6,9 +6,11 @@
 //! and reaches the program through `per_locale(...)`.
 
 mod indices;
+mod library;
 mod loops;
 mod memory;
 mod places;
+mod relaxed;
 mod statements;
 mod synchronisation;
 
@@ -55,7 +57,7 @@ enum Feature {
     Casts,
     PlainPointers,
     Cursors,
-    Copies,
+    Library,
     Calls,
     Synchronisation,
     OddLoops,
@@ -115,8 +117,9 @@ impl Generator {
 
     fn nest(&mut self) -> String {
         use Feature::*;
-        let mut features = self.pick(&[&[][..], &[], &[Gathers], &[Scatters], &[Gathers, Scatters]]).to_vec();
-        let rare = [WrittenIndices, Atomics, Slots, Exits, Cursors, Copies, Calls, Synchronisation];
+        let mut features =
+            self.pick(&[&[][..], &[], &[Gathers], &[Scatters], &[Gathers, Scatters], &[Library]]).to_vec();
+        let rare = [WrittenIndices, Atomics, Slots, Exits, Cursors, Library, Calls, Synchronisation];
         let percent = self.pick(&[0, 8, 8, 35]);
         features.extend(rare.into_iter().filter(|_| self.chance(percent)));
         features.extend([Branches, Casts, PlainPointers, OddLoops].into_iter().filter(|_| self.chance(30)));
@@ -124,7 +127,12 @@ impl Generator {
 
         // Where each access may be a round trip, a long loop would take seconds.
         let long = self.long_loops && !rare.iter().any(|feature| self.has(*feature)) && self.chance(50);
-        let loops = self.loops(if long { 30_000 } else { 400 });
+        let limit = if long { 30_000 } else { 400 };
+        let loops = match self.rng.u8(..14) {
+            0 => self.claiming_loop(limit),
+            1 => self.exclusive_loop(limit),
+            _ => self.loops(limit),
+        };
         let mut condition = String::new();
         if self.active.len() < self.locales {
             condition = format!("if ({}) ", self.per_locale(&vec![1; self.active.len()]));

@@ -79,6 +79,21 @@ impl Target {
     }
 }
 
+/// Some bytes that move with the loops.
+pub struct Span {
+    pub address: String,
+    pub array: usize,
+    wide: bool,
+}
+
+impl Span {
+    /// Declares a pointer to its characters.
+    pub fn declare(&self, name: &str) -> String {
+        let of = if self.wide { "char pgas_global" } else { "char" };
+        format!("{of} *{name} = ({of} *){};\n", self.address)
+    }
+}
+
 /// How often to look for something that fits before doing without.
 const ATTEMPTS: usize = 12;
 
@@ -102,8 +117,7 @@ impl Generator {
         Some(view)
     }
 
-    /// The address of this many bytes, which move with the loops, and which array they are in.
-    pub(super) fn span(&mut self, access: Access, bytes: i64) -> Option<(String, usize)> {
+    pub(super) fn span(&mut self, access: Access, bytes: i64) -> Option<Span> {
         (0..ATTEMPTS).find_map(|_| {
             let target = self.target(access).filter(|it| !it.cyclic)?;
             let (array, Element { size, kind, .. }) = (target.array, target.rights.element);
@@ -111,7 +125,7 @@ impl Generator {
                 return None;
             }
             let view = self.affine_view(target, Some((bytes + size - 1) / size))?;
-            Some((format!("&{}", view.cells[0]), array))
+            Some(Span { address: format!("&{}", view.cells[0]), array, wide: view.rights.wide })
         })
     }
 
@@ -142,7 +156,7 @@ impl Generator {
             Role::Cyclic => 0..(array.count - locale as i64 + locales - 1) / locales,
             Role::Read | Role::Updated(_) => 0..array.count,
         };
-        let owned: Each<_> = self.active.iter().map(|&locale| array.owned(self.locales, locale)).collect();
+        let owned: Each<_> = self.active.iter().map(|&locale| array.owned[locale].clone()).collect();
         let ranges = self.active.iter().map(|&locale| allowed(locale)).collect();
         let own_starts = owned.iter().map(|range| range.start).collect();
         let pointer = array.name.clone();

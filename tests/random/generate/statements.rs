@@ -23,12 +23,12 @@ impl Generator {
         let updated = self.roles.iter().any(|role| matches!(role, Role::Updated(_)));
         loop {
             let statement = match self.rng.u8(..32) {
+                3..=6 | 20..=22 if self.has(Feature::Library) => self.library_call(),
                 0..=7 => self.store(),
                 8..=10 => Some(self.accumulate()),
                 11..=15 if updated => self.update(),
                 16 | 17 if may_branch && self.has(Feature::Branches) => Some(self.branch()),
                 18 | 19 if self.has(Feature::Exits) && !self.nest.axes.is_empty() => Some(self.exit()),
-                20..=22 if self.has(Feature::Copies) => self.memory_call(),
                 15 | 23 | 24 if self.has(Feature::Calls) => self.writing_call(),
                 25..=27 if self.has(Feature::Atomics) => self.atomic(),
                 28..=30 if self.has(Feature::Slots) => Some(self.take_slot()),
@@ -149,22 +149,6 @@ impl Generator {
         let jump = self.pick(&["break".to_owned(), "continue".to_owned(), format!("goto {}", self.nest.end)]);
         let period = if jump == "continue" { 3 } else { self.nest.most_trips / 3 + 2 };
         format!("if (({} + {}) % {period} == 1) {jump};\n", self.load(), self.leaf())
-    }
-
-    fn memory_call(&mut self) -> Option<String> {
-        let bytes = self.pick(&[1, 3, 8, 16, 24, 100, 700, 5000]);
-        let (to, to_array) = self.span(Access::Write, bytes)?;
-        let length = if self.chance(50) {
-            bytes.to_string()
-        } else {
-            format!("{} % {}", self.expression(0), bytes + 1)
-        };
-        if self.chance(30) {
-            return Some(format!("memset({to}, (u8){}, {length});\n", self.expression(0)));
-        }
-        let (from, from_array) = self.span(Access::Read, bytes)?;
-        let function = if from_array == to_array || self.chance(30) { "memmove" } else { "memcpy" };
-        Some(format!("{function}({to}, {from}, {length});\n"))
     }
 
     fn writing_call(&mut self) -> Option<String> {
