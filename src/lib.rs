@@ -2,6 +2,8 @@
 //!
 //! Imports point one way: `driver` → `pipeline` → `passes` → `analysis` → `ir`.
 
+#![deny(unsafe_code)]
+
 pub mod analysis;
 mod debugger;
 pub mod diagnostic;

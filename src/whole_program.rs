@@ -60,7 +60,8 @@ fn depends_on_link_order(module: &Module<'_>) -> bool {
         || module.globals().filter(|global| !global.is_declaration()).any(|global| {
             matches!(global.linkage(), Linkage::LLVMWeakAnyLinkage | Linkage::LLVMLinkOnceAnyLinkage)
                 || matches!(global.name(), b"llvm.global_ctors" | b"llvm.global_dtors")
-                || global.is_global_variable() && global.is_in_named_section()
+                || global.is_global_variable()
+                    && global.section().is_some_and(|name| name != c"llvm.metadata")
         })
 }
 

@@ -6,7 +6,7 @@ use pgas_abi::Entry;
 use rustc_hash::FxHashSet;
 
 use super::access::{Access, FLAG, ONE_NODE};
-use crate::ir::{Function, Module, Opcode, Place, Value};
+use crate::ir::{Function, Memory, Module, Opcode, Value};
 
 /// Library functions that touch no memory of the program's but through their arguments, and that C
 /// and POSIX do not list as synchronising.
@@ -35,9 +35,6 @@ const QUIET: &[&str] = &[
     "mrand48",
     "jrand48",
 ];
-
-/// In the `memory` attribute, the bits for what arguments point to and for `errno`.
-const ARGUMENTS_AND_ERRNO: u64 = 0b11_00_11;
 
 pub struct Effects<'c> {
     synchronising: FxHashSet<Function<'c>>,
@@ -118,8 +115,7 @@ fn touches_wide(at: Value<'_>) -> bool {
 }
 
 fn is_quiet_library_call<'c>(call: Value<'c>, callee: Function<'c>) -> bool {
-    let memory = callee.as_value().attribute_value(Place::Function, "memory");
-    let is_known_to_llvm = memory.is_some_and(|memory| memory & !ARGUMENTS_AND_ERRNO == 0)
+    let is_known_to_llvm = callee.as_value().memory().is_within(Memory::ARGUMENTS_AND_ERRNO)
         && call.call_is("willreturn")
         && call.call_is("nounwind")
         && !call.arguments().into_iter().any(|argument| argument.ty().holds_wide());

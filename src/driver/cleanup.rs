@@ -63,6 +63,7 @@ impl Scratch {
 }
 
 /// Under `nohup`, or in the background of a script, a signal must stay ignored.
+#[expect(unsafe_code, reason = "signal-hook cannot tell")]
 fn ignored(signal: c_int) -> bool {
     // SAFETY: all zeroes is a valid `sigaction`, and with no new action the call only fills it in.
     unsafe {

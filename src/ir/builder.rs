@@ -80,18 +80,19 @@ impl<'m, 'c> Builder<'m, 'c> {
         }
         for (index, records) in records.into_iter().enumerate() {
             module.copy_records(records, head);
-            moving.get(index).inspect(|&&at| _ = builder.insert(at));
+            if let Some(&at) = moving.get(index) {
+                builder.insert(at);
+            }
         }
         builder.locate_like(instruction);
         builder
     }
 
+    /// LLVM overwrites the name and the source location, so they are put back.
     fn insert(&self, instruction: Value<'c>) -> Value<'c> {
         let (location, name) = (instruction.debug_location(), instruction.name().to_vec());
-        unsafe {
-            LLVMInsertIntoBuilder(self.raw, instruction.0);
-            LLVMSetValueName2(instruction.0, name.as_ptr().cast(), name.len());
-        }
+        unsafe { LLVMInsertIntoBuilder(self.raw, instruction.0) };
+        instruction.set_name(&name);
         instruction.set_debug_location(location);
         instruction
     }
@@ -184,11 +185,10 @@ impl<'m, 'c> Builder<'m, 'c> {
 
     /// Whether every condition holds.
     pub fn all(&self, conditions: impl IntoIterator<Item = Value<'c>>) -> Value<'c> {
+        // The iterator may itself build instructions, which are to come first.
         let conditions: Vec<_> = conditions.into_iter().collect();
-        conditions
-            .into_iter()
-            .reduce(|all, next| self.and(all, next))
-            .unwrap_or(self.module.int(1).constant(1))
+        let all = conditions.into_iter().reduce(|all, next| self.and(all, next));
+        all.unwrap_or(self.module.int(1).constant(1))
     }
 
     pub fn compare(&self, predicate: Predicate, left: Value<'c>, right: Value<'c>) -> Value<'c> {
@@ -239,21 +239,16 @@ impl<'m, 'c> Builder<'m, 'c> {
     pub fn to_bits(&self, value: Value<'c>) -> Value<'c> {
         let bits = 8 * self.module.store_size(value.ty()) as u32;
         let is_integer = value.ty().is_pointer() || value.ty().bits().is_some();
-        self.resize(
-            if is_integer { value } else { self.cast(Opcode::BitCast, value, self.module.int(bits)) },
-            64,
-            false,
-        )
+        let integer =
+            if is_integer { value } else { self.cast(Opcode::BitCast, value, self.module.int(bits)) };
+        self.resize(integer, 64, false)
     }
 
     /// The reverse of [`Self::to_bits`].
     pub fn bits_as(&self, word: Value<'c>, ty: Type<'c>) -> Value<'c> {
         let bits = ty.bits().unwrap_or(8 * self.module.store_size(ty) as u32);
-        self.cast(
-            if ty.is_pointer() { Opcode::IntToPtr } else { Opcode::BitCast },
-            self.resize(word, bits, false),
-            ty,
-        )
+        let opcode = if ty.is_pointer() { Opcode::IntToPtr } else { Opcode::BitCast };
+        self.cast(opcode, self.resize(word, bits, false), ty)
     }
 
     /// A `getelementptr`. `flags` says how it does not wrap, and may be 0.
@@ -342,6 +337,26 @@ impl<'m, 'c> Builder<'m, 'c> {
         })
     }
 
+    /// A call of a function whose calling convention may not be C's.
+    pub fn call_with_convention(&self, function: Function<'c>, arguments: &[Value<'c>]) -> Value<'c> {
+        let call = self.call(function, arguments);
+        unsafe { LLVMSetInstructionCallConv(call.0, LLVMGetFunctionCallConv(function.0.0)) };
+        call
+    }
+
+    /// Erases a `call`, or an `invoke`, whose edges stay.
+    pub fn erase_call(&self, call: Value<'c>) {
+        if call.is(Opcode::Invoke) {
+            self.go_before(call);
+            let (nothing, to) = (self.module.intrinsic("llvm.donothing", &[]).0, call.successors());
+            let ty = nothing.value_type().0;
+            unsafe {
+                LLVMBuildInvoke2(self.raw, ty, nothing.0, std::ptr::null_mut(), 0, to[0].0, to[1].0, UNNAMED)
+            };
+        }
+        call.erase();
+    }
+
     pub fn intrinsic(&self, name: &str, overloads: &[Type<'c>], arguments: &[Value<'c>]) -> Value<'c> {
         self.call(self.module.intrinsic(name, overloads), arguments)
     }
@@ -379,6 +394,14 @@ impl<'m, 'c> Builder<'m, 'c> {
         let next = otherwise.new_before();
         self.branch(condition, next, otherwise).expect_taken();
         self.enter(next);
+    }
+
+    /// Returns nothing if the value is void.
+    pub fn return_value(&self, value: Value<'c>) {
+        if value.ty().is_void() {
+            return self.return_void();
+        }
+        unsafe { LLVMBuildRet(self.raw, value.0) };
     }
 
     pub fn return_void(&self) {

@@ -5,7 +5,7 @@ use std::iter::successors;
 use rustc_hash::FxHashSet;
 
 use super::llvm_sys::core::*;
-use super::{Block, Linkage, Value};
+use super::{Block, Linkage, Type, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Function<'c>(pub(super) Value<'c>);
@@ -38,6 +38,14 @@ impl<'c> Function<'c> {
         (0..count).map(|index| Value::new(unsafe { LLVMGetParam(self.0.0, index) })).collect()
     }
 
+    pub fn is_variadic(self) -> bool {
+        unsafe { LLVMIsFunctionVarArg(self.0.value_type().0) != 0 }
+    }
+
+    pub fn result_type(self) -> Type<'c> {
+        Type::new(unsafe { LLVMGetReturnType(self.0.value_type().0) })
+    }
+
     pub fn blocks(self) -> impl Iterator<Item = Block<'c>> {
         let first = Block::nullable(unsafe { LLVMGetFirstBasicBlock(self.0.0) });
         successors(first, |block| Block::nullable(unsafe { LLVMGetNextBasicBlock(block.0) }))
@@ -53,6 +61,11 @@ impl<'c> Function<'c> {
 
     pub fn append_block(self) -> Block<'c> {
         Block::new(unsafe { LLVMAppendBasicBlockInContext(self.0.context(), self.0.0, c"".as_ptr()) })
+    }
+
+    pub fn erase(self) {
+        assert!(!self.0.is_used());
+        unsafe { LLVMDeleteFunction(self.0.0) }
     }
 
     /// The instructions that call this function directly, each once even if it also passes the function.

@@ -2,9 +2,9 @@
 
 pub use inkwell::values::InstructionOpcode as Opcode;
 
+use super::llvm_sys::LLVMOpcode;
 use super::llvm_sys::core::*;
-use super::llvm_sys::{LLVMOpcode, LLVMTailCallKind};
-use super::{Block, Function, Ordering, Predicate, RmwOp, Type, Value};
+use super::{Block, Ordering, Predicate, RmwOp, Type, Value};
 
 impl<'c> Value<'c> {
     /// The operation of an instruction or a constant expression.
@@ -23,7 +23,7 @@ impl<'c> Value<'c> {
         self.opcode() == Some(opcode)
     }
 
-    fn is_any(self, opcodes: &[Opcode]) -> bool {
+    pub(super) fn is_any(self, opcodes: &[Opcode]) -> bool {
         self.is_instruction() && self.opcode().is_some_and(|opcode| opcodes.contains(&opcode))
     }
 
@@ -101,6 +101,11 @@ impl<'c> Value<'c> {
     pub fn alignment(self) -> u64 {
         assert!(self.has_alignment());
         unsafe { LLVMGetAlignment(self.0).into() }
+    }
+
+    /// Gives an access the alignment that is left at an offset from an aligned address.
+    pub fn set_alignment_at(self, alignment: u64, offset: u64) {
+        self.set_alignment(1 << (alignment | offset).trailing_zeros());
     }
 
     pub fn set_alignment(self, bytes: u64) {
@@ -199,51 +204,5 @@ impl<'c> Value<'c> {
         let tests =
             self.is(Opcode::Switch) || self.is(Opcode::Br) && unsafe { LLVMIsConditional(self.0) != 0 };
         tests.then(|| self.operand(0))
-    }
-
-    /// Whether this is a `call`, `invoke` or `callbr`.
-    pub fn is_call(self) -> bool {
-        self.is_any(&[Opcode::Call, Opcode::Invoke, Opcode::CallBr])
-    }
-
-    pub fn called_value(self) -> Self {
-        assert!(self.is_call());
-        Self::new(unsafe { LLVMGetCalledValue(self.0) })
-    }
-
-    /// The function that a direct call calls. `None` for any other value.
-    pub fn callee(self) -> Option<Function<'c>> {
-        if self.is_call() { self.called_value().as_function() } else { None }
-    }
-
-    /// Whether this calls the function of that name or, for an intrinsic, any overload of it.
-    pub fn calls(self, name: &str) -> bool {
-        self.callee().is_some_and(|callee| match callee.name().strip_prefix(name.as_bytes()) {
-            Some(rest) => rest.is_empty() || callee.is_intrinsic() && rest.starts_with(b"."),
-            None => false,
-        })
-    }
-
-    pub fn arguments(self) -> Vec<Self> {
-        assert!(self.is_call());
-        self.operands().take(unsafe { LLVMGetNumArgOperands(self.0) } as usize).collect()
-    }
-
-    /// Gives a call the calling convention of another.
-    pub fn convene_like(self, other: Self) {
-        assert!(self.is_call() && other.is_call());
-        unsafe { LLVMSetInstructionCallConv(self.0, LLVMGetInstructionCallConv(other.0)) }
-    }
-
-    pub fn is_must_tail_call(self) -> bool {
-        self.is_any(&[Opcode::Call])
-            && unsafe { LLVMGetTailCallKind(self.0) } == LLVMTailCallKind::LLVMTailCallKindMustTail
-    }
-
-    /// Drops `tail`, which promises that the callee leaves the caller's stack alone.
-    pub fn drop_tail_mark(self) {
-        if self.is_any(&[Opcode::Call]) && !self.is_must_tail_call() {
-            unsafe { LLVMSetTailCall(self.0, 0) }
-        }
     }
 }

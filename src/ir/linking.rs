@@ -1,14 +1,13 @@
 //! Joining modules into one.
 
 use std::ffi::c_void;
-use std::iter::successors;
 
 use anyhow::{Result, ensure};
 
+use super::Module;
 use super::llvm_sys::core::*;
 use super::llvm_sys::linker::LLVMLinkModules2;
 use super::llvm_sys::prelude::LLVMDiagnosticInfoRef;
-use super::{Module, Value};
 
 impl<'c> Module<'c> {
     /// Moves the other module's contents into this one. Handles do not survive it.
@@ -24,31 +23,5 @@ impl<'c> Module<'c> {
         };
         ensure!(!failed, "the modules have clashing symbols or code generation flags");
         Ok(())
-    }
-
-    /// Functions, variables and aliases.
-    pub fn globals(&self) -> impl Iterator<Item = Value<'c>> {
-        let first = Value::nullable(unsafe { LLVMGetFirstGlobalAlias(self.raw()) });
-        let aliases = successors(first, |at| Value::nullable(unsafe { LLVMGetNextGlobalAlias(at.0) }));
-        self.functions()
-            .into_iter()
-            .map(|function| function.as_value())
-            .chain(self.variables())
-            .chain(aliases)
-    }
-
-    pub fn has_top_level_assembly(&self) -> bool {
-        let mut length = 0;
-        unsafe { LLVMGetModuleInlineAsm(self.raw(), &mut length) };
-        length > 0
-    }
-}
-
-impl Value<'_> {
-    /// Whether a variable has a section of the user's choice.
-    pub fn is_in_named_section(self) -> bool {
-        assert!(self.is_global_variable());
-        let section = unsafe { LLVMGetSection(self.0) };
-        !section.is_null() && ![c"", c"llvm.metadata"].contains(&unsafe { std::ffi::CStr::from_ptr(section) })
     }
 }

@@ -39,6 +39,38 @@ impl<'c> Value<'c> {
         self.set_debug_location(other.debug_location());
     }
 
+    /// Gives this instruction the source location that `model` would have if `call` were inlined.
+    pub fn locate_inlined(self, model: Self, call: Self) {
+        /// # Safety
+        /// `location` is a `DILocation` or null, and `call` is a `DILocation`.
+        unsafe fn within(
+            context: LLVMContextRef,
+            location: LLVMMetadataRef,
+            call: LLVMMetadataRef,
+        ) -> LLVMMetadataRef {
+            if location.is_null() {
+                return call;
+            }
+            unsafe {
+                let (line, column) = (LLVMDILocationGetLine(location), LLVMDILocationGetColumn(location));
+                let outer = within(context, LLVMDILocationGetInlinedAt(location), call);
+                LLVMDIBuilderCreateDebugLocation(
+                    context,
+                    line,
+                    column,
+                    LLVMDILocationGetScope(location),
+                    outer,
+                )
+            }
+        }
+        let at = call.debug_location();
+        self.set_debug_location(if at.is_null() {
+            at
+        } else {
+            unsafe { within(self.context(), model.debug_location(), at) }
+        });
+    }
+
     fn metadata_kind(self, name: &str) -> u32 {
         assert!(self.is_instruction());
         unsafe { LLVMGetMDKindIDInContext(self.context(), name.as_ptr().cast(), name.len() as u32) }
@@ -48,7 +80,7 @@ impl<'c> Value<'c> {
         unsafe { LLVMMDNodeInContext2(self.context(), operands.as_mut_ptr(), operands.len()) }
     }
 
-    fn text(self, text: &str) -> LLVMMetadataRef {
+    fn text(self, text: &[u8]) -> LLVMMetadataRef {
         unsafe { LLVMMDStringInContext2(self.context(), text.as_ptr().cast(), text.len()) }
     }
 
@@ -80,12 +112,12 @@ impl<'c> Value<'c> {
 
     /// Sets `!annotation`, which LLVM keeps on an instruction that it moves.
     pub fn annotate(self, text: &[u8]) {
-        let text = unsafe { LLVMMDStringInContext2(self.context(), text.as_ptr().cast(), text.len()) };
-        self.attach("annotation", self.node(&mut [text]));
+        self.attach("annotation", self.node(&mut [self.text(text)]));
     }
 
     pub fn annotation(self) -> Option<&'c [u8]> {
-        let (first, mut length) = ((*self.metadata("annotation")?.node_operands().first()?)?, 0);
+        let first = self.metadata("annotation")?.node_operands().into_iter().next()??;
+        let mut length = 0;
         let text = unsafe { LLVMGetMDString(first.0, &mut length) };
         (!text.is_null()).then(|| unsafe { bytes(text, length as usize) })
     }
@@ -121,18 +153,19 @@ impl<'c> Value<'c> {
         }
     }
 
-    /// Says that a conditional branch nearly always goes to its first successor.
+    /// Says that a conditional branch nearly always goes to its first successor, with the weights that
+    /// `__builtin_expect` gives.
     pub fn expect_taken(self) {
         let int = unsafe { LLVMInt32TypeInContext(self.context()) };
         let weight = |weight| unsafe { LLVMValueAsMetadata(LLVMConstInt(int, weight, 0)) };
-        self.attach("prof", self.node(&mut [self.text("branch_weights"), weight(2000), weight(1)]));
+        self.attach("prof", self.node(&mut [self.text(b"branch_weights"), weight(2000), weight(1)]));
     }
 
     /// On the branch back to a loop's header: the loop is not worth unrolling or vectorising.
     pub fn keep_loop_as_it_is(self) {
         unsafe {
             let itself = LLVMTemporaryMDNode(self.context(), std::ptr::null_mut(), 0);
-            let hint = self.node(&mut [self.text("llvm.loop.disable_nonforced")]);
+            let hint = self.node(&mut [self.text(b"llvm.loop.disable_nonforced")]);
             let id = self.node(&mut [itself, hint]);
             self.attach("llvm.loop", id);
             // A loop's identity is a node whose first operand is the node itself.

@@ -1,4 +1,4 @@
-//! The one layer over LLVM's handles, and the only place in the compiler with `unsafe`.
+//! The one layer over LLVM's handles. Analyses and passes need no `unsafe` of their own.
 //!
 //! inkwell owns the context and the module. Its value types sort handles by type and panic on the ones
 //! that they do not expect, which suits a front end but not a pass, so passes get the plain handles below.
@@ -9,11 +9,15 @@
 //! A method that needs one class of value (a call, a phi) asserts it. What the types cannot check is left
 //! to the passes: a handle is not used after it was erased, or after [`Module::run_passes`].
 
+#![expect(unsafe_code, reason = "LLVM's C API")]
+
 mod attribute;
 mod block;
 mod builder;
+mod call;
 mod constant;
 mod function;
+mod global;
 mod instruction;
 mod linking;
 mod metadata;
@@ -23,7 +27,7 @@ mod signature;
 mod types;
 mod value;
 
-pub use attribute::Place;
+pub use attribute::{Memory, Place};
 pub use block::Block;
 pub use builder::Builder;
 pub use function::Function;

@@ -1,7 +1,7 @@
 //! A module: its globals, its data layout, and LLVM's own passes.
 
 use std::cell::RefCell;
-use std::ffi::CString;
+use std::ffi::{CStr, CString};
 use std::iter::successors;
 use std::path::Path;
 
@@ -12,10 +12,10 @@ use inkwell::passes::PassBuilderOptions;
 use inkwell::targets::{CodeModel, InitializationConfig, RelocMode, Target, TargetMachine};
 use rustc_hash::FxHashSet;
 
-use super::llvm_sys::LLVMUnnamedAddr;
 use super::llvm_sys::core::*;
 use super::llvm_sys::prelude::*;
 use super::llvm_sys::target::*;
+use super::llvm_sys::{LLVMUnnamedAddr, bit_reader, bit_writer};
 use super::{Function, Linkage, Type, Value};
 
 pub struct Module<'c> {
@@ -37,18 +37,17 @@ impl<'c> Module<'c> {
         unsafe {
             let buffer =
                 LLVMCreateMemoryBufferWithMemoryRange(bytes.as_ptr().cast(), bytes.len(), c"".as_ptr(), 0);
-            let read = super::llvm_sys::bit_reader::LLVMParseBitcodeInContext;
+            let read = bit_reader::LLVMParseBitcodeInContext;
             let failed = read(context.raw(), buffer, &mut raw, &mut message) != 0;
             LLVMDisposeMemoryBuffer(buffer);
-            ensure!(!failed, "{}", CString::from(std::ffi::CStr::from_ptr(message)).to_string_lossy());
+            ensure!(!failed, "{}", CStr::from_ptr(message).to_string_lossy());
             Ok(Self { inner: inkwell::module::Module::new(raw), copied_records: RefCell::default() })
         }
     }
 
     pub fn write(&self, bitcode: &Path) -> Result<()> {
         let path = c_name(bitcode.as_os_str().as_encoded_bytes());
-        let failed =
-            unsafe { super::llvm_sys::bit_writer::LLVMWriteBitcodeToFile(self.raw(), path.as_ptr()) };
+        let failed = unsafe { bit_writer::LLVMWriteBitcodeToFile(self.raw(), path.as_ptr()) };
         ensure!(failed == 0, "cannot write {}", bitcode.display());
         Ok(())
     }
@@ -93,6 +92,23 @@ impl<'c> Module<'c> {
         self.inner.get_triple().as_str().to_string_lossy().into_owned()
     }
 
+    /// Whether a module flag, such as `SemanticInterposition`, is there and not 0.
+    pub fn has_flag(&self, name: &str) -> bool {
+        let flag = unsafe { LLVMGetModuleFlag(self.raw(), name.as_ptr().cast(), name.len()) };
+        !flag.is_null()
+            && Value::new(unsafe { LLVMMetadataAsValue(self.context(), flag) })
+                .node_operands()
+                .into_iter()
+                .flatten()
+                .any(|value| value.as_unsigned() != Some(0))
+    }
+
+    pub fn has_top_level_assembly(&self) -> bool {
+        let mut length = 0;
+        unsafe { LLVMGetModuleInlineAsm(self.raw(), &mut length) };
+        length > 0
+    }
+
     pub(super) fn raw(&self) -> LLVMModuleRef {
         self.inner.as_mut_ptr()
     }
@@ -114,6 +130,17 @@ impl<'c> Module<'c> {
     pub fn variables(&self) -> Vec<Value<'c>> {
         let first = Value::nullable(unsafe { LLVMGetFirstGlobal(self.raw()) });
         successors(first, |at| Value::nullable(unsafe { LLVMGetNextGlobal(at.0) })).collect()
+    }
+
+    /// Functions, variables and aliases.
+    pub fn globals(&self) -> impl Iterator<Item = Value<'c>> {
+        let first = Value::nullable(unsafe { LLVMGetFirstGlobalAlias(self.raw()) });
+        let aliases = successors(first, |at| Value::nullable(unsafe { LLVMGetNextGlobalAlias(at.0) }));
+        self.functions()
+            .into_iter()
+            .map(|function| function.as_value())
+            .chain(self.variables())
+            .chain(aliases)
     }
 
     pub fn function(&self, name: &str) -> Option<Function<'c>> {
@@ -157,6 +184,12 @@ impl<'c> Module<'c> {
         }))
     }
 
+    /// The calls of any overload of an intrinsic, found without reading the functions.
+    pub fn intrinsic_calls(&self, name: &str) -> Vec<Value<'c>> {
+        let overloads = self.functions().into_iter().filter(|it| it.name().starts_with(name.as_bytes()));
+        overloads.flat_map(Function::calls).filter(|call| call.calls(name)).collect()
+    }
+
     pub fn void(&self) -> Type<'c> {
         Type::new(unsafe { LLVMVoidTypeInContext(self.context()) })
     }
@@ -173,29 +206,6 @@ impl<'c> Module<'c> {
         Type::new(unsafe { LLVMPointerTypeInContext(self.context(), pgas_abi::ADDRESS_SPACE) })
     }
 
-    /// A string with a NUL after it.
-    pub fn constant_string(&self, text: &[u8]) -> Value<'c> {
-        Value::new(unsafe { LLVMConstStringInContext2(self.context(), text.as_ptr().cast(), text.len(), 0) })
-    }
-
-    /// A struct with C's layout.
-    pub fn constant_struct(&self, fields: &[Value<'c>]) -> Value<'c> {
-        assert!(fields.iter().all(|field| field.is_constant()));
-        let mut raw = Value::raw(fields);
-        Value::new(unsafe { LLVMConstStructInContext(self.context(), raw.as_mut_ptr(), raw.len() as u32, 0) })
-    }
-
-    /// The address of a private constant array, or null if there are no elements.
-    pub fn add_constant_array(&self, name: &str, elements: &[Value<'c>]) -> Value<'c> {
-        let Some(first) = elements.first() else { return self.plain_pointer().zero() };
-        assert!(elements.iter().all(|element| element.is_constant() && element.ty() == first.ty()));
-        let mut raw = Value::raw(elements);
-        self.add_constant(
-            name,
-            Value::new(unsafe { LLVMConstArray2(first.ty().0, raw.as_mut_ptr(), raw.len() as u64) }),
-        )
-    }
-
     fn layout(&self) -> LLVMTargetDataRef {
         unsafe { LLVMGetModuleDataLayout(self.raw()) }
     }
@@ -208,6 +218,18 @@ impl<'c> Module<'c> {
     /// The distance between elements of the type in an array.
     pub fn stride(&self, ty: Type<'c>) -> u64 {
         unsafe { LLVMABISizeOfType(self.layout(), ty.0) }
+    }
+
+    /// The type and offset of each element of a struct, array or vector.
+    pub fn parts(&self, ty: Type<'c>) -> Vec<(Type<'c>, u64)> {
+        match ty.elements() {
+            Some((element, count)) => {
+                (0..count).map(|index| (element, index * self.stride(element))).collect()
+            }
+            None => {
+                (0..).zip(ty.fields()).map(|(index, field)| (field, self.field_offset(ty, index))).collect()
+            }
+        }
     }
 
     pub fn field_offset(&self, ty: Type<'c>, field: usize) -> u64 {

@@ -1,5 +1,6 @@
-//! What all values have: a type, operands and users. Constants and global variables are here too.
+//! What all values have: a type, operands and users.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::iter::successors;
 use std::marker::PhantomData;
@@ -7,7 +8,7 @@ use std::marker::PhantomData;
 use super::llvm_sys::LLVMValueKind::{self, *};
 use super::llvm_sys::core::*;
 use super::llvm_sys::prelude::*;
-use super::{Function, Linkage, Type, bytes};
+use super::{Function, Type, bytes};
 
 /// An instruction, argument, constant or global. The hash is of its address, so a map that is iterated
 /// must keep the order of insertion, or builds would differ from run to run.
@@ -46,6 +47,15 @@ impl<'c> Value<'c> {
     pub fn name(self) -> &'c [u8] {
         let mut length = 0;
         unsafe { bytes(LLVMGetValueName2(self.0, &mut length), length) }
+    }
+
+    pub fn set_name(self, name: &[u8]) {
+        unsafe { LLVMSetValueName2(self.0, name.as_ptr().cast(), name.len()) }
+    }
+
+    /// The name, for a message.
+    pub fn shown_name(self) -> Cow<'c, str> {
+        String::from_utf8_lossy(self.name())
     }
 
     pub fn is_instruction(self) -> bool {
@@ -129,38 +139,6 @@ impl<'c> Value<'c> {
     pub fn replace_uses_with(self, other: Self) {
         assert_eq!(self.ty(), other.ty());
         unsafe { LLVMReplaceAllUsesWith(self.0, other.0) }
-    }
-
-    pub fn linkage(self) -> Linkage {
-        assert!(self.is_global());
-        unsafe { LLVMGetLinkage(self.0) }
-    }
-
-    pub fn set_linkage(self, linkage: Linkage) {
-        assert!(self.is_global());
-        unsafe { LLVMSetLinkage(self.0, linkage) }
-    }
-
-    pub fn is_declaration(self) -> bool {
-        assert!(self.is_global());
-        unsafe { LLVMIsDeclaration(self.0) != 0 }
-    }
-
-    /// Makes a global hidden: it resolves within its own executable or shared object.
-    pub fn hide(self) {
-        assert!(self.is_global());
-        unsafe { LLVMSetVisibility(self.0, super::llvm_sys::LLVMVisibility::LLVMHiddenVisibility) }
-    }
-
-    /// The type of what a global holds, or of a function.
-    pub fn value_type(self) -> Type<'c> {
-        assert!(self.is_global());
-        Type::new(unsafe { LLVMGlobalGetValueType(self.0) })
-    }
-
-    pub fn initialiser(self) -> Option<Self> {
-        assert!(self.is_global_variable());
-        Self::nullable(unsafe { LLVMGetInitializer(self.0) })
     }
 }
 

@@ -86,7 +86,7 @@ impl<'t, 'c> Arms<'t, 'c> {
     pub fn in_buffer(&self, build: &Builder<'_, 'c>, buffer: Value<'c>, alignment: u64) -> Vec<Value<'c>> {
         let copies = self.at(build, buffer);
         for (copy, &member) in copies.iter().zip(&self.transfer.members) {
-            copy.set_alignment(1 << (alignment | self.transfer.offset(member)).trailing_zeros());
+            copy.set_alignment_at(alignment, self.transfer.offset(member));
             copy.set_volatile(false);
             for kind in ["alias.scope", "noalias", "invariant.load", "nontemporal", "llvm.access.group"] {
                 copy.unmark(kind);

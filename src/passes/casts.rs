@@ -10,10 +10,7 @@
 use pgas_abi::Entry;
 
 use super::Unit;
-use crate::ir::{Builder, Opcode, Place, Type, Value};
-
-/// The `memory` attribute of a function that only reads the runtime's own state.
-const READS_INACCESSIBLE_MEMORY: u64 = 0b01_00;
+use crate::ir::{Builder, Memory, Opcode, Place, Type, Value};
 
 /// What these give, no other locale can reach.
 const PRIVATE_ALLOCATORS: &[&str] =
@@ -78,8 +75,9 @@ pub fn widen<'c>(unit: &Unit<'_, 'c>, build: &Builder<'_, 'c>, pointer: Value<'c
     call
 }
 
+/// A cast only reads the runtime's own state.
 fn only_looks_up(call: Value<'_>) -> Value<'_> {
-    call.add_attribute(Place::Function, "memory", READS_INACCESSIBLE_MEMORY);
+    call.set_memory(Memory::READS_INACCESSIBLE);
     call.add_attribute(Place::Function, "nosync", 0);
     call
 }

@@ -89,7 +89,7 @@ impl<'c> Splitter<'_, 'c> {
     }
 
     fn aligned(&self, part: Value<'c>, offset: u64) -> Value<'c> {
-        part.set_alignment(1 << (self.access.instruction.alignment() | offset).trailing_zeros());
+        part.set_alignment_at(self.access.instruction.alignment(), offset);
         part
     }
 }

@@ -23,7 +23,7 @@ pub fn run(unit: &mut Unit<'_, '_>) {
         if variable.is_wide()
             || variable.initialiser().is_some_and(|value| has_wide_address(value, &mut seen))
         {
-            let name = String::from_utf8_lossy(variable.name());
+            let name = variable.shown_name();
             unit.report
                 .error(variable, format!("`{name}` needs a wide address at link time; set it in `main`"));
         }
@@ -81,8 +81,7 @@ fn offence<'c>(instruction: Value<'c>, seen: &mut FxHashSet<Value<'c>>) -> Optio
         Some(callee) if callee.is_intrinsic() => {
             let is_harmless =
                 instruction.call_touches_no_memory() || MARKERS.iter().any(|name| instruction.calls(name));
-            (!is_harmless && wide.next().is_some())
-                .then(|| format!("`{}`", String::from_utf8_lossy(callee.name())))
+            (!is_harmless && wide.next().is_some()).then(|| format!("`{}`", callee.as_value().shown_name()))
         }
         _ => {
             let by_address = |index| {

@@ -102,7 +102,7 @@ fn of_printer(call: Value<'_>, name: &str, fixed: usize) -> Option<Option<String
 /// A variadic function of the program's that hands its arguments to `vfprintf` or its kin.
 fn of_own_printer(call: Value<'_>, fixed: usize) -> Option<String> {
     let callee = call.callee().filter(|callee| callee.is_variadic())?;
-    let message = of_printer(call, &String::from_utf8_lossy(callee.name()), fixed)??;
+    let message = of_printer(call, &callee.as_value().shown_name(), fixed)??;
     let prints = |at: Value<'_>| {
         library_name(at)
             .and_then(|name| as_written(name).strip_prefix('v'))

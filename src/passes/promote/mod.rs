@@ -45,7 +45,7 @@ pub fn run<'c>(unit: &mut Unit<'_, 'c>) {
             if changed.contains(&function) {
                 continue;
             }
-            let first = || (0, String::from_utf8_lossy(function.name()).into_owned());
+            let first = || (0, function.as_value().shown_name().into_owned());
             let (rounds, name) = history.get(&function).cloned().unwrap_or_else(first);
             let Some(plan) = (rounds < MOST_ROUNDS).then(|| plan(unit.module, &effects, function)).flatten()
             else {

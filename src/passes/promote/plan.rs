@@ -13,7 +13,7 @@ use crate::analysis::alias;
 use crate::analysis::cfg::Cfg;
 use crate::analysis::effects::{Effects, call_touches_memory, falls_through};
 use crate::analysis::sum::Sums;
-use crate::ir::{Block, Function, Linkage, Module, Opcode, Place, Value};
+use crate::ir::{Block, Function, Linkage, Memory, Module, Opcode, Place, Value};
 use crate::passes::aggregate::MOST_GAP;
 
 /// This many fields of a parameter are worth passing wherever they lie.
@@ -24,8 +24,6 @@ const MOST_FIELDS: usize = 14;
 const MOST_USES: usize = 64;
 /// A wider value is passed differently by functions that are compiled for different processors.
 const MOST_FIELD_BYTES: u64 = 16;
-/// In the `memory` attribute, the bits that allow writes.
-const WRITES: u64 = 0xaaaa_aaaa;
 
 pub struct Field<'c> {
     pub parameter: usize,
@@ -161,11 +159,9 @@ fn may_write<'c>(instruction: Value<'c>, parameter: Value<'c>, load: Value<'c>) 
     if !instruction.is_call() {
         return instruction.is(Opcode::VAArg);
     }
-    let memory =
-        instruction.callee().and_then(|callee| callee.as_value().attribute_value(Place::Function, "memory"));
-    call_touches_memory(instruction)
-        && !instruction.calls("llvm.lifetime")
-        && memory.is_none_or(|memory| memory & WRITES != 0)
+    let only_reads =
+        instruction.callee().is_some_and(|callee| callee.as_value().memory().is_within(Memory::READS_ANY));
+    call_touches_memory(instruction) && !instruction.calls("llvm.lifetime") && !only_reads
 }
 
 /// The ways from a function's entry to its instructions.

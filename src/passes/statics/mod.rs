@@ -68,7 +68,7 @@ pub fn run(unit: &mut Unit<'_, '_>) {
 }
 
 fn refuse<'c>(unit: &mut Unit<'_, 'c>, variable: Value<'c>, reason: &str) {
-    unit.report.error(variable, format!("`{}` {reason}", String::from_utf8_lossy(variable.name())));
+    unit.report.error(variable, format!("`{}` {reason}", variable.shown_name()));
 }
 
 const CONSTRUCTED: &str = "is `pgas_global`, and every locale would run its initialiser; \
@@ -81,7 +81,7 @@ fn refusal<'c>(module: &Module<'c>, variable: Value<'c>) -> Option<&'static str>
         Some(
             "cannot be both thread-local and `pgas_global`; keep a thread-local pointer to `pgas_alloc` memory",
         )
-    } else if variable.has_section() {
+    } else if variable.section().is_some() {
         Some("is `pgas_global`, so it cannot have a section of its own; drop the attribute")
     } else {
         guard.and_then(|name| module.variable(&format!("_ZGV{name}"))).map(|_| CONSTRUCTED)
@@ -97,7 +97,7 @@ fn refuse_constructed(unit: &mut Unit<'_, '_>) {
         for access in function.instructions().filter_map(Access::wide).filter(|access| access.writes()) {
             let root = alias::root(access.pointer());
             if root.is_global_variable() && root.is_wide() {
-                let name = String::from_utf8_lossy(root.name());
+                let name = root.shown_name();
                 unit.report.error(access.instruction, format!("`{name}` {CONSTRUCTED}"));
             }
         }

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::Statics;
 use crate::analysis::access::Access;
 use crate::analysis::alias;
-use crate::ir::{Builder, Linkage, Opcode, Place, Value};
+use crate::ir::{Builder, Linkage, Memory, Opcode, Value};
 use crate::passes::Unit;
 use crate::passes::arms::repoint;
 use crate::passes::casts::{convert, is_wide_cast, widen};
@@ -110,7 +110,7 @@ impl<'c> Rewriter<'_, '_, 'c> {
             if !is_in_this_object(unit, image) {
                 let address = widen(unit, &build, image);
                 // An image's wide address never changes.
-                address.add_attribute(Place::Function, "memory", 0);
+                address.set_memory(Memory::NONE);
                 return address;
             }
             let delta =
