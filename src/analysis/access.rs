@@ -1,6 +1,6 @@
 //! The instructions that touch memory, seen in one way.
 
-use crate::ir::{Builder, Module, Opcode, Ordering, Place, Type, Value};
+use crate::ir::{Builder, Function, Module, Opcode, Ordering, Place, Type, Value};
 
 /// On a wide access, or a call that leads to one, in code that runs only if the job has one node.
 pub const ONE_NODE: &str = "pgas.one_node";
@@ -8,6 +8,10 @@ pub const ONE_NODE: &str = "pgas.one_node";
 pub const FLAG: &str = "pgas.flag";
 /// On a wide access that runs too seldom to be worth an inline check.
 pub const RARE: &str = "pgas.rare";
+
+pub fn has_wide_access(function: Function<'_>) -> bool {
+    function.instructions().any(|at| Access::wide(at).is_some())
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {

@@ -5,13 +5,17 @@
 
 use rustc_hash::FxHashSet;
 
+use super::access::Access;
 use super::loops::Loop;
 use crate::ir::{Opcode, Place, Value};
 
+/// These keep a long chain of increments, or a web of phis, from taking quadratic time.
+const MOST_INDEXINGS: usize = 32;
+const MOST_MERGES: usize = 64;
+
 /// The pointer that `pointer` was computed from by indexing alone.
 pub fn root(mut pointer: Value<'_>) -> Value<'_> {
-    // The cap keeps a long chain of increments from taking quadratic time.
-    for _ in 0..32 {
+    for _ in 0..MOST_INDEXINGS {
         if !pointer.is(Opcode::GetElementPtr) || !pointer.operand(0).ty().is_pointer() {
             break;
         }
@@ -30,7 +34,7 @@ pub fn bases<'c>(pointer: Value<'c>, body: &Loop<'c>) -> Option<Vec<Value<'c>>> 
             continue;
         }
         match at.opcode() {
-            _ if seen.len() > 64 => return None,
+            _ if seen.len() > MOST_MERGES => return None,
             _ if !body.defines(at) => bases.push(at),
             Some(Opcode::Phi) => pending.extend(at.operands()),
             Some(Opcode::Select) => pending.extend(at.operands().skip(1)),
@@ -60,12 +64,37 @@ fn is_object(root: Value<'_>) -> bool {
     is_private_object(root) || root.calls("pgas_all_alloc") || root.calls("pgas_alloc")
 }
 
+/// What an access touches through one of its pointers.
+#[derive(Clone, Copy)]
+pub struct Target<'c> {
+    pub access: Access<'c>,
+    root: Value<'c>,
+}
+
+impl<'c> Target<'c> {
+    /// For a copy, its destination.
+    pub fn of(access: Access<'c>) -> Self {
+        Self::through(access, access.pointer())
+    }
+
+    pub fn through(access: Access<'c>, pointer: Value<'c>) -> Self {
+        Self { access, root: root(pointer) }
+    }
+
+    /// Whether the two certainly share no byte.
+    pub fn is_apart_from(self, other: Self) -> bool {
+        let are_typed = !self.access.is_bulk() && !other.access.is_bulk();
+        are_distinct(self.root, other.root)
+            || are_typed && types_differ(self.access.instruction, other.access.instruction)
+    }
+}
+
 /// Whether two roots are certainly different objects.
-pub fn are_distinct<'c>(a: Value<'c>, b: Value<'c>) -> bool {
+fn are_distinct<'c>(a: Value<'c>, b: Value<'c>) -> bool {
     let is_restrict = |root: Value<'c>| {
-        let place =
-            root.argument_of().map(|(function, index)| (function.as_value(), Place::Parameter(index)));
-        place.is_some_and(|(function, place)| function.has_attribute(place, "noalias"))
+        root.argument_of().is_some_and(|(function, index)| {
+            function.as_value().has_attribute(Place::Parameter(index), "noalias")
+        })
     };
     // An argument was there before anything that the function allocates.
     let is_new = |root: Value<'c>| is_object(root) && root.is_instruction();
@@ -79,9 +108,9 @@ pub fn are_distinct<'c>(a: Value<'c>, b: Value<'c>) -> bool {
 
 /// The scalar type that clang's type-based alias information gives an access, then its ancestors.
 fn lineage(access: Value<'_>) -> Vec<Value<'_>> {
-    let second = |node: &Value<'_>| node.node_operands().get(1).is_some_and(Option::is_some);
+    let has_parent = |node: &Value<'_>| node.node_operands().get(1).is_some_and(Option::is_some);
     let mut lineage: Vec<_> = access.metadata("tbaa").into_iter().collect();
-    while let Some(node) = lineage.last().copied().filter(second) {
+    while let Some(node) = lineage.last().copied().filter(has_parent) {
         let operands = node.node_operands();
         // A scalar type is a name, a parent and an offset. Anything longer is a struct or a newer format.
         if lineage.len() > 1 && operands.len() > 3 {
@@ -93,7 +122,7 @@ fn lineage(access: Value<'_>) -> Vec<Value<'_>> {
 }
 
 /// Whether C's rules on types forbid two loads or stores to overlap.
-pub fn types_differ<'c>(a: Value<'c>, b: Value<'c>) -> bool {
+fn types_differ<'c>(a: Value<'c>, b: Value<'c>) -> bool {
     let (a, b) = (lineage(a), lineage(b));
     !a.is_empty() && a.last() == b.last() && !a.contains(&b[0]) && !b.contains(&a[0])
 }

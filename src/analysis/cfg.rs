@@ -2,6 +2,8 @@
 //!
 //! Blocks that the entry cannot reach are left out: they dominate nothing and nothing dominates them.
 
+use std::ops::Range;
+
 use petgraph::algo::dominators::simple_fast;
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::{DfsPostOrder, Walker};
@@ -16,7 +18,7 @@ pub struct Cfg<'c> {
     order: Vec<Block<'c>>,
     parents: FxHashMap<Block<'c>, Block<'c>>,
     /// A block's subtree of the dominator tree, as a range of its preorder.
-    subtrees: FxHashMap<Block<'c>, (usize, usize)>,
+    subtrees: FxHashMap<Block<'c>, Range<usize>>,
 }
 
 impl<'c> Cfg<'c> {
@@ -44,19 +46,7 @@ impl<'c> Cfg<'c> {
             .iter()
             .filter_map(|block| Some((*block, graph[dominators.immediate_dominator(nodes[block])?])))
             .collect();
-
-        // A block comes after its dominator in `order`, so two sweeps size the subtrees and place them.
-        let mut sizes: FxHashMap<_, usize> = order.iter().map(|&block| (block, 1)).collect();
-        for block in order[1..].iter().rev() {
-            *sizes.entry(parents[block]).or_default() += sizes[block];
-        }
-        let mut subtrees = FxHashMap::from_iter([(root, (0, sizes[&root]))]);
-        let mut free = FxHashMap::from_iter([(root, 1)]);
-        for block in &order[1..] {
-            let first = free[&parents[block]];
-            free.extend([(parents[block], first + sizes[block]), (*block, first + 1)]);
-            subtrees.insert(*block, (first, first + sizes[block]));
-        }
+        let subtrees = subtrees(&order, &parents);
         Self { graph, nodes, order, parents, subtrees }
     }
 
@@ -81,8 +71,29 @@ impl<'c> Cfg<'c> {
     /// Whether every path from the root to `below` passes `above`. A block dominates itself.
     pub fn dominates(&self, above: Block<'c>, below: Block<'c>) -> bool {
         match (self.subtrees.get(&above), self.subtrees.get(&below)) {
-            (Some(&(first, end)), Some((at, _))) => (first..end).contains(at),
+            (Some(above), Some(below)) => above.contains(&below.start),
             _ => false,
         }
     }
+}
+
+/// A block comes after its dominator in `order`, so one sweep sizes the subtrees and another places them.
+fn subtrees<'c>(
+    order: &[Block<'c>],
+    parents: &FxHashMap<Block<'c>, Block<'c>>,
+) -> FxHashMap<Block<'c>, Range<usize>> {
+    let mut sizes: FxHashMap<_, usize> = order.iter().map(|&block| (block, 1)).collect();
+    for block in order[1..].iter().rev() {
+        *sizes.entry(parents[block]).or_default() += sizes[block];
+    }
+    let root = order[0];
+    let mut subtrees = FxHashMap::from_iter([(root, 0..sizes[&root])]);
+    // Where each block's next child goes.
+    let mut free = FxHashMap::from_iter([(root, 1)]);
+    for block in &order[1..] {
+        let first = free[&parents[block]];
+        free.extend([(parents[block], first + sizes[block]), (*block, first + 1)]);
+        subtrees.insert(*block, first..first + sizes[block]);
+    }
+    subtrees
 }

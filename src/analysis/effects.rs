@@ -49,13 +49,8 @@ pub fn with_callers<'c>(
     let (mut found, mut pending) = (FxHashSet::default(), seeds);
     while let Some(function) = pending.pop() {
         if found.insert(function) {
-            pending.extend(
-                function
-                    .calls()
-                    .into_iter()
-                    .filter(|&call| counts(call))
-                    .map(|call| call.parent().function()),
-            );
+            let calls = function.calls().into_iter().filter(|&call| counts(call));
+            pending.extend(calls.map(|call| call.parent().function()));
         }
     }
     found
@@ -71,11 +66,11 @@ impl<'c> Effects<'c> {
         let having = |test: &dyn Fn(Value<'c>) -> bool| -> Vec<_> {
             module.definitions().into_iter().filter(|function| function.instructions().any(test)).collect()
         };
+        // First what each body does itself, as if no function of the module did anything.
         let nothing = Self { synchronising: FxHashSet::default(), wide: FxHashSet::default() };
+        let synchronising = having(&|at| nothing.synchronises(at) && !is_doomed(at));
         Self {
-            synchronising: with_callers(having(&|at| nothing.synchronises(at) && !is_doomed(at)), |call| {
-                !is_doomed(call)
-            }),
+            synchronising: with_callers(synchronising, |call| !is_doomed(call)),
             wide: with_callers(having(&touches_wide), |_| true),
         }
     }

@@ -88,6 +88,12 @@ pub struct Induction<'a, 'm, 'c> {
 
 /// How deep truncations and extensions may nest.
 const MOST_DEPTH: u32 = 4;
+/// How many comparisons a loop's condition may join. Each is evaluated before every strip.
+const MOST_TESTS: usize = 4;
+/// A loop with a constant bound up to this counts as short.
+const SHORT_BOUND: i64 = 16;
+/// Caps the walk through an address's inputs, of which there is one for each access.
+const MOST_INPUTS: usize = 256;
 
 impl<'c> Induction<'_, '_, 'c> {
     pub fn progression(&mut self, sum: &Sum) -> Option<Progression<'c>> {
@@ -139,7 +145,8 @@ impl<'c> Induction<'_, '_, 'c> {
         depth: u32,
     ) -> Option<(Factor<'c>, Sum)> {
         let atom = self.sums.atom(id);
-        let (mut factor, is_whole) = (self.leaf(id), width(atom.value) == Some(atom.bits));
+        let mut factor = self.leaf(id);
+        let is_whole = width(atom.value) == Some(atom.bits);
         let step = if is_whole && atom.value.is(Opcode::Phi) && atom.value.parent() == self.body.header() {
             self.increment(atom.value, atom.signed).or_else(|| self.follower(id, limits, depth))?
         } else {
@@ -157,7 +164,9 @@ impl<'c> Induction<'_, '_, 'c> {
         let spare = 64 - atom.bits;
         let step = step.as_constant().map_or(step, |by| Sum::constant(by << spare >> spare));
         let limit = Limit::InRange { factor: factor.clone(), step: self.invariant(&step)? };
-        limits.extend((!limits.contains(&limit)).then_some(limit));
+        if !limits.contains(&limit) {
+            limits.push(limit);
+        }
         Some((factor, step))
     }
 
@@ -190,7 +199,7 @@ impl<'c> Induction<'_, '_, 'c> {
         while let Some((at, wanted)) = pending.pop() {
             let is = |operand: usize, truth: bool| at.operand(operand).as_unsigned() == Some(truth.into());
             match at.opcode()? {
-                _ if tests.len() + pending.len() > 4 => return None,
+                _ if tests.len() + pending.len() > MOST_TESTS => return None,
                 Opcode::ICmp => tests.push(self.test(at, wanted)?),
                 Opcode::And if wanted => pending.extend(at.operands().map(|part| (part, true))),
                 Opcode::Or if !wanted => pending.extend(at.operands().map(|part| (part, false))),
@@ -210,7 +219,7 @@ impl<'c> Induction<'_, '_, 'c> {
     /// Whether the loop is counted, and not to a small constant.
     pub fn may_be_long(&mut self) -> bool {
         let is_small =
-            |test: &Test<'c>| test.bound.as_signed().is_some_and(|bound| (1..=16).contains(&bound));
+            |test: &Test<'c>| test.bound.as_signed().is_some_and(|bound| (1..=SHORT_BOUND).contains(&bound));
         self.tests().is_some_and(|tests| !tests.iter().any(is_small))
     }
 
@@ -238,41 +247,41 @@ pub fn is_regular<'c>(
     nest: &Loop<'c>,
     pointer: Value<'c>,
 ) -> bool {
-    use Opcode::*;
     let (mut seen, mut pending) = (FxHashSet::default(), vec![pointer]);
     while let Some(at) = pending.pop() {
         if !nest.defines(at) || !seen.insert(at) || is_of_forall(at) {
             continue;
         }
-        let headed =
-            loops.around(at.parent()).map(|id| &loops[id]).filter(|body| body.header() == at.parent());
-        let is_bound = ["llvm.umin", "llvm.umax", "llvm.smin", "llvm.smax"].iter().any(|name| at.calls(name));
-        let is_stored_to =
-            |cell: Value<'c>| cell.users().into_iter().any(|user| user.is(Store) && nest.defines(user));
-        let is_mild = match (at.opcode(), headed) {
-            (Some(Phi), Some(body)) => width(at).is_some_and(|_| {
-                let counter = sums.low_bits(at, true);
-                Induction { sums, body }.progression(&counter).is_some()
-            }),
-            (
-                Some(
-                    Phi | Select | ICmp | Freeze | Add | Sub | Mul | Shl | GetElementPtr | SExt | ZExt
-                    | Trunc,
-                ),
-                _,
-            ) => true,
-            (Some(And), _) => at.operand(1).as_unsigned() == Some(u32::MAX.into()),
-            // A base or a length that is read again each time.
-            (Some(Load), _) => !nest.defines(at.operand(0)) && !is_stored_to(at.operand(0)),
-            (Some(AShr), _) => at.operand(0).is(Shl),
-            _ => is_bound || at.is_disjoint_or(),
-        };
-        if !is_mild || seen.len() > 256 {
+        if !keeps_regular(loops, sums, nest, at) || seen.len() > MOST_INPUTS {
             return false;
         }
         pending.extend(at.operands());
     }
     true
+}
+
+/// Whether an instruction of the nest is regular if its operands are.
+fn keeps_regular<'c>(loops: &Loops<'c>, sums: &mut Sums<'_, 'c>, nest: &Loop<'c>, at: Value<'c>) -> bool {
+    use Opcode::*;
+    let headed = loops.around(at.parent()).map(|id| &loops[id]).filter(|body| body.header() == at.parent());
+    if let Some(body) = headed.filter(|_| at.is(Phi)) {
+        let counter = width(at).map(|_| sums.low_bits(at, true));
+        return counter.is_some_and(|counter| Induction { sums, body }.progression(&counter).is_some());
+    }
+    let is_stored_to =
+        |cell: Value<'c>| cell.users().into_iter().any(|user| user.is(Store) && nest.defines(user));
+    match at.opcode() {
+        Some(Phi | Select | ICmp | Freeze | Add | Sub | Mul | Shl | GetElementPtr | SExt | ZExt | Trunc) => {
+            true
+        }
+        Some(Or) => at.is_disjoint_or(),
+        // The forms that LLVM gives to a truncation that is extended again.
+        Some(And) => at.operand(1).as_unsigned() == Some(u32::MAX.into()),
+        Some(AShr) => at.operand(0).is(Shl),
+        // A base or a length that is read again each time.
+        Some(Load) => !nest.defines(at.operand(0)) && !is_stored_to(at.operand(0)),
+        _ => ["llvm.umin", "llvm.umax", "llvm.smin", "llvm.smax"].iter().any(|name| at.calls(name)),
+    }
 }
 
 /// Whether the value is a bound of one of a `pgas_forall`'s runs, or the counter that those advance.

@@ -2,20 +2,17 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::ir::{Module, Value};
+use crate::ir::{Function, Module, Value};
 
 pub fn has_wide_pointers(module: &Module<'_>) -> bool {
     let mut seen = FxHashSet::default();
     let mut mentions = |value| mentions_wide(value, &mut seen);
+    let mut instructions = module.definitions().into_iter().flat_map(Function::instructions);
     module
         .variables()
         .into_iter()
         .any(|variable| variable.is_wide() || variable.initialiser().is_some_and(&mut mentions))
-        || module
-            .definitions()
-            .into_iter()
-            .flat_map(|function| function.instructions())
-            .any(|at| at.operands().any(&mut mentions))
+        || instructions.any(|at| at.operands().any(&mut mentions))
 }
 
 fn mentions_wide<'c>(value: Value<'c>, seen: &mut FxHashSet<Value<'c>>) -> bool {

@@ -11,16 +11,19 @@
 
 use std::rc::Rc;
 
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::access::{Access, Kind};
-use super::alias;
+use super::alias::Target;
 use super::cfg::Cfg;
 use super::effects::{call_touches_memory, falls_through};
 use super::loops::Loop;
 use super::transfer::Transfer;
 use crate::ir::{Block, Opcode, Value};
+
+/// Each costs two comparisons an iteration.
+const MOST_HAZARDS: usize = 16;
 
 /// Why an access cannot be run ahead.
 #[derive(Clone, Copy)]
@@ -82,42 +85,48 @@ fn is_harmless(at: Value<'_>) -> bool {
     }
 }
 
+/// The loads and stores of each cell, by its address.
+fn cells_of<'c>(body: &Loop<'c>) -> FxHashMap<Value<'c>, Vec<Access<'c>>> {
+    let mut cells = FxHashMap::<_, Vec<Access>>::default();
+    for access in body.instructions().filter_map(Access::of).filter(|access| access.is_simple()) {
+        if access.pointer().ty().address_space() == Some(0) && !body.defines(access.pointer()) {
+            cells.entry(access.pointer()).or_default().push(access);
+        }
+    }
+    cells.retain(|_, uses| {
+        uses.iter().any(|one| one.writes()) && uses.iter().all(|one| one.ty() == uses[0].ty())
+    });
+    cells
+}
+
 impl<'a, 'c> Nest<'a, 'c> {
     pub fn new(body: &'a Loop<'c>) -> Self {
-        let transfers = Transfer::all_in(body.blocks.iter().copied());
         // The preheader stands for the end of an iteration. Exits are left out, as they are not taken.
-        let (header, end) = (body.header(), body.preheader().expect("the loop is simple"));
+        let end = body.preheader().expect("the loop is simple");
         let onward = |from: Block<'c>| {
             let inside = from.successors().into_iter().filter(|&to| body.contains(to));
-            inside.map(move |to| if to == header { end } else { to })
+            inside.map(move |to| if to == body.header() { end } else { to })
         };
-        let after =
-            Cfg::from_edges(end, body.blocks.iter().flat_map(|&from| onward(from).map(move |to| (to, from))));
-        let (mut meeting, mut deciders) = (FxHashMap::default(), FxHashMap::<_, Vec<_>>::default());
+        let reversed = body.blocks.iter().flat_map(|&from| onward(from).map(move |to| (to, from)));
+        let after = Cfg::from_edges(end, reversed);
+        let mut meeting = FxHashMap::default();
+        let mut deciders = FxHashMap::<_, Vec<_>>::default();
         for &branch in &body.blocks {
             let meet = after.immediate_dominator(branch).unwrap_or(end);
-            meeting.insert(branch, if meet == end { header } else { meet });
+            meeting.insert(branch, if meet == end { body.header() } else { meet });
             for arm in onward(branch).collect::<IndexSet<_>>() {
                 let chain = std::iter::successors(Some(arm), |&block| after.immediate_dominator(block));
-                chain
-                    .take_while(|&block| block != meet)
-                    .for_each(|block| deciders.entry(block).or_default().push(branch));
+                for block in chain.take_while(|&block| block != meet) {
+                    deciders.entry(block).or_default().push(branch);
+                }
             }
         }
-        let mut cells = FxHashMap::<_, Vec<Access>>::default();
-        for access in body.instructions().filter_map(Access::of).filter(|access| access.is_simple()) {
-            if access.pointer().ty().address_space() == Some(0) && !body.defines(access.pointer()) {
-                cells.entry(access.pointer()).or_default().push(access);
-            }
-        }
-        cells.retain(|_, uses| {
-            uses.iter().any(|one| one.writes()) && uses.iter().all(|one| one.ty() == uses[0].ty())
-        });
-        let members = transfers
+        let transfers = Transfer::all_in(body.blocks.iter().copied());
+        let starts = transfers
             .iter()
-            .flat_map(|one| one.members.iter().map(|member| (member.instruction, one.start())));
-        let starts = members.collect();
-        Self { body, meeting, deciders, cells, starts, transfers }
+            .flat_map(|one| one.members.iter().map(|member| (member.instruction, one.start())))
+            .collect();
+        Self { body, meeting, deciders, cells: cells_of(body), starts, transfers }
     }
 
     /// Where a slice goes from a block whose branch it does not need.
@@ -125,6 +134,7 @@ impl<'a, 'c> Nest<'a, 'c> {
         self.meeting[&block]
     }
 
+    /// Whether the block has two ways on within the nest.
     fn is_choice(&self, block: Block<'c>) -> bool {
         let mut inside = block.successors().into_iter().filter(|&to| self.body.contains(to));
         inside.next().is_some_and(|first| inside.any(|other| other != first))
@@ -165,7 +175,8 @@ impl<'a, 'c> Nest<'a, 'c> {
     }
 
     pub fn slice(self: &Rc<Self>, transfer: &Transfer<'c>) -> Result<Slice<'a, 'c>, Unforeseeable<'c>> {
-        let (access, unknown) = (transfer.first(), self.unknowns(transfer));
+        let access = transfer.first();
+        let unknown = self.unknowns(transfer);
         let exact = access.kind != Kind::Load;
         let mut slicer = Slicer {
             nest: self,
@@ -191,7 +202,7 @@ impl<'a, 'c> Nest<'a, 'c> {
         let loads = needed.iter().filter(|&&at| {
             !exact && self.body.defines(at) && at.is(Opcode::Load) && self.cell_of(at).is_some()
         });
-        let cells: indexmap::IndexMap<_, _> = loads.map(|&load| (load.operand(0), load)).collect();
+        let cells: IndexMap<_, _> = loads.map(|&load| (load.operand(0), load)).collect();
         Ok(Slice { nest: self.clone(), needed, cells: cells.into_iter().collect(), hazards })
     }
 
@@ -200,6 +211,7 @@ impl<'a, 'c> Nest<'a, 'c> {
         if needed.contains(&block.terminator()) { block.successors() } else { vec![self.skip(block)] }
     }
 
+    /// Whether the slice gets from the block back to it, and so to a next address.
     fn comes_round(&self, start: Block<'c>, needed: &IndexSet<Value<'c>>) -> bool {
         let (mut seen, mut pending) = (FxHashSet::default(), self.onward(start, needed));
         while let Some(block) = pending.pop() {
@@ -229,7 +241,8 @@ struct Slicer<'a, 'c> {
 
 impl<'c> Slicer<'_, 'c> {
     fn need(&mut self, needs: impl IntoIterator<Item = Need<'c>>) -> Result<(), Unforeseeable<'c>> {
-        let (nest, mut pending) = (self.nest, Vec::from_iter(needs));
+        let nest = self.nest;
+        let mut pending = Vec::from_iter(needs);
         while let Some(need) = pending.pop() {
             match need {
                 Need::Block(block) if self.reached.insert(block) => {
@@ -295,16 +308,13 @@ impl<'c> Slicer<'_, 'c> {
         let (mut hazards, mut next) = (Vec::new(), 0);
         while let Some(&load) = self.needed.get_index(next) {
             next += 1;
-            if !self.nest.body.defines(load) || !load.is(Opcode::Load) || load.operand(0).is_wide() {
+            let is_plain_load =
+                |access: &Access<'c>| access.kind == Kind::Load && !access.pointer().is_wide();
+            let Some(read) = Access::of(load).filter(is_plain_load).filter(|_| self.nest.body.defines(load))
+            else {
                 continue;
-            }
-            for &write in &writes {
-                let are_apart =
-                    alias::are_distinct(alias::root(load.operand(0)), alias::root(write.pointer()))
-                        || !write.is_bulk() && alias::types_differ(load, write.instruction);
-                if are_apart {
-                    continue;
-                }
+            };
+            for &write in writes.iter().filter(|&&write| !Target::of(read).is_apart_from(Target::of(write))) {
                 let tracked = [Need::Value(write.pointer()), Need::Block(write.instruction.parent())];
                 if write.is_bulk() || hazards.len() == MOST_HAZARDS || self.need(tracked).is_err() {
                     return Err(Unforeseeable::Disturbed(write.instruction));
@@ -315,6 +325,3 @@ impl<'c> Slicer<'_, 'c> {
         Ok(hazards)
     }
 }
-
-/// Each costs two comparisons an iteration.
-const MOST_HAZARDS: usize = 16;

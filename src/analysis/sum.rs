@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use crate::ir::{Module, Opcode, Value};
+use crate::ir::{Block, Module, Opcode, Value};
 
 /// The low `bits` of an integer or address, extended to 64.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -120,12 +120,17 @@ impl<'m, 'c> Sums<'m, 'c> {
         self.expand(pointer, View { signed: true, modular: false }, 0)
     }
 
+    /// How many bytes further on `to` points, if that is a constant.
+    pub fn distance(&mut self, from: Value<'c>, to: Value<'c>) -> Option<i64> {
+        self.address(to).minus(&self.address(from)).as_constant()
+    }
+
     /// A polynomial that equals the value in as many low bits as the value has.
     pub fn low_bits(&mut self, value: Value<'c>, signed: bool) -> Sum {
         self.expand(value, View { signed, modular: true }, 0)
     }
 
-    pub fn intern(&mut self, value: Value<'c>, bits: u32, signed: bool) -> Sum {
+    fn intern(&mut self, value: Value<'c>, bits: u32, signed: bool) -> Sum {
         let (index, _) = self.atoms.insert_full(Atom { value, bits, signed: signed || bits == 64 });
         Sum::term(vec![AtomId(index)], 1)
     }
@@ -172,36 +177,34 @@ impl<'m, 'c> Sums<'m, 'c> {
             Opcode::And if bits == 64 => {
                 let kept =
                     value.operand(1).as_unsigned()?.checked_add(1).filter(|size| size.is_power_of_two())?;
-                (kept >= 256).then(|| self.intern(value.operand(0), kept.ilog2(), false))
+                (kept.ilog2() >= u8::BITS).then(|| self.intern(value.operand(0), kept.ilog2(), false))
             }
             Opcode::AShr if bits == 64 && value.operand(0).is(Opcode::Shl) => {
                 let (inner, by) = (value.operand(0), shift()?);
                 (inner.operand(1).as_unsigned() == Some(by))
                     .then(|| self.intern(inner.operand(0), 64 - by as u32, true))
             }
-            // LLVM may have put a copy of one operation on each way here.
-            Opcode::Phi => {
-                let first = value.operands().next().filter(|first| first.is(Opcode::Add))?;
-                let is_copy =
-                    |other: Value<'c>| other.is(Opcode::Add) && other.operands().eq(first.operands());
-                let is_exact = |copy: Value<'c>| view.modular || copy.never_wraps(view.signed);
-                // A phi at a loop's exit must stay, since only it may use the loop's values.
-                let are_alike = value
-                    .incoming()
-                    .into_iter()
-                    .all(|(copy, from)| is_copy(copy) && is_exact(copy) && from.successors().len() == 1);
-                // Not through `first` itself, which may become an atom that does not reach this block.
-                are_alike.then(|| {
-                    self.expand(first.operand(0), view, depth).plus(&self.expand(
-                        first.operand(1),
-                        view,
-                        depth,
-                    ))
-                })
-            }
+            Opcode::Phi => self.merged(value, view, depth),
             Opcode::GetElementPtr => self.indexed(value, view, depth),
             _ => None,
         }
+    }
+
+    /// A phi of copies of one addition, which LLVM has put on each way to it.
+    fn merged(&mut self, phi: Value<'c>, view: View, depth: u32) -> Option<Sum> {
+        let first = phi.operands().next().filter(|first| first.is(Opcode::Add))?;
+        let is_copy = |other: Value<'c>| other.is(Opcode::Add) && other.operands().eq(first.operands());
+        let is_exact = |copy: Value<'c>| view.modular || copy.never_wraps(view.signed);
+        // A phi at a loop's exit must stay, since only it may use the loop's values.
+        let is_alike = |(copy, from): (Value<'c>, Block<'c>)| {
+            is_copy(copy) && is_exact(copy) && from.successors().len() == 1
+        };
+        if !phi.incoming().into_iter().all(is_alike) {
+            return None;
+        }
+        // Not through `first` itself, which may become an atom that does not reach this block.
+        let [left, right] = [0, 1].map(|index| self.expand(first.operand(index), view, depth));
+        Some(left.plus(&right))
     }
 
     fn indexed(&mut self, gep: Value<'c>, view: View, depth: u32) -> Option<Sum> {

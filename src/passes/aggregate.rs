@@ -10,15 +10,17 @@
 //! make it. A gap between two loads lies in their object and is read for nothing; a gap is never written.
 //! Loads and stores are planned and moved in separate rounds, since each plan takes the others to stay put.
 
-use std::ops::Range;
+use std::ops::{Range, RangeBounds};
+
+use pgas_abi::OFFSET_BITS;
 
 use super::Unit;
 use crate::analysis::access::{Access, Kind};
-use crate::analysis::alias;
+use crate::analysis::alias::Target;
 use crate::analysis::effects::{Effects, call_touches_memory, falls_through};
 use crate::analysis::sum::{Sum, Sums};
 use crate::analysis::transfer::JOINED;
-use crate::ir::{Block, Builder, Module, Opcode, Value};
+use crate::ir::{Block, Builder, Module, Opcode};
 
 /// Reading this many spare bytes costs far less than a message.
 pub const MOST_GAP: i64 = 64;
@@ -33,10 +35,9 @@ const MEMORY_SPAN: usize = 4096;
 /// The bytes that an access touches through one pointer.
 #[derive(Clone)]
 struct Footprint<'c> {
-    access: Access<'c>,
+    target: Target<'c>,
     /// Its place in the block.
     position: usize,
-    root: Value<'c>,
     base: Sum,
     /// From the base, if the length is a constant.
     bytes: Option<Range<i64>>,
@@ -47,9 +48,7 @@ impl Footprint<'_> {
         if let (true, Some(a), Some(b)) = (self.base == other.base, &self.bytes, &other.bytes) {
             return a.start < b.end && b.start < a.end;
         }
-        let typed = !self.access.is_bulk() && !other.access.is_bulk();
-        !(alias::are_distinct(self.root, other.root)
-            || typed && alias::types_differ(self.access.instruction, other.access.instruction))
+        !self.target.is_apart_from(other.target)
     }
 
     fn range(&self) -> Range<i64> {
@@ -88,10 +87,8 @@ fn plan<'c>(
     block: Block<'c>,
     kind: Kind,
 ) -> Vec<Vec<Footprint<'c>>> {
-    let (mut open, mut closed) = (Vec::<Candidates>::new(), Vec::new());
-    let mut groups = Vec::new();
+    let mut scan = Scan { kind, open: Vec::new(), groups: Vec::new() };
     for (position, instruction) in block.instructions().enumerate() {
-        groups.extend(closed.drain(..).flat_map(|candidates: Candidates| split(candidates.members, kind)));
         if position.is_multiple_of(MEMORY_SPAN) {
             sums.forget();
         }
@@ -99,45 +96,72 @@ fn plan<'c>(
         let is_opaque = access.is_none()
             && (instruction.is(Opcode::VAArg) || instruction.is_call() && call_touches_memory(instruction));
         if is_opaque || effects.synchronises(instruction) || !falls_through(instruction) {
-            closed.append(&mut open);
+            scan.close(.., |_| true);
         }
         let Some(access) = access else { continue };
         let is_wanted = access.kind == kind && access.is_simple() && access.pointer().is_wide();
-        if open.is_empty() && !is_wanted {
+        if scan.open.is_empty() && !is_wanted {
             continue;
         }
         for (pointer, writes) in access.effects() {
             let (base, offset) = sums.address(pointer).split_constant();
             let end = access.size(module).and_then(|size| offset.checked_add_unsigned(size));
-            let bytes = end.map(|end| offset..end).filter(|_| offset.unsigned_abs() < 1 << 48);
-            let this = Footprint { access, position, root: alias::root(pointer), base, bytes };
-            let joins = is_wanted
-                && !pointer.is_constant()
-                && this.bytes.as_ref().is_some_and(|bytes| !bytes.is_empty());
-            let is_home = |group: &Candidates<'c>| joins && group.members[0].base == this.base;
-            let must_close = |group: &mut Candidates<'c>| {
-                let in_the_way = match (kind, is_home(group)) {
-                    (Kind::Load, true) => &group.passed[..],
-                    (Kind::Store, false) => &group.members[..],
-                    _ => &[],
-                };
-                group.members.len() + group.passed.len() >= MOST_TRACKED
-                    || in_the_way.iter().any(|other| other.may_overlap(&this))
-            };
-            closed.extend(open.extract_if(.., must_close));
-            if writes && kind == Kind::Load {
-                open.iter_mut().for_each(|group| group.passed.push(this.clone()));
-            }
-            if let Some(home) = open.iter().position(is_home) {
-                open[home].members.push(this);
-            } else if joins {
-                closed.extend((open.len() == MOST_OPEN_GROUPS).then(|| open.remove(0)));
-                open.push(Candidates { members: vec![this], passed: Vec::new() });
-            }
+            // No object is larger than a segment, and within one the arithmetic on ranges cannot overflow.
+            let bytes = end.map(|end| offset..end).filter(|_| offset.unsigned_abs() < 1 << OFFSET_BITS);
+            let joins =
+                is_wanted && !pointer.is_constant() && bytes.as_ref().is_some_and(|bytes| !bytes.is_empty());
+            scan.meet(
+                Footprint { target: Target::through(access, pointer), position, base, bytes },
+                writes,
+                joins,
+            );
         }
     }
-    groups.extend(closed.into_iter().chain(open).flat_map(|candidates| split(candidates.members, kind)));
-    groups
+    scan.close(.., |_| true);
+    scan.groups
+}
+
+/// The state of a walk down a block.
+struct Scan<'c> {
+    kind: Kind,
+    /// Those that may still grow, the oldest first.
+    open: Vec<Candidates<'c>>,
+    groups: Vec<Vec<Footprint<'c>>>,
+}
+
+impl<'c> Scan<'c> {
+    fn close(&mut self, among: impl RangeBounds<usize>, chosen: impl FnMut(&mut Candidates<'c>) -> bool) {
+        let closed = self.open.extract_if(among, chosen);
+        self.groups.extend(closed.flat_map(|candidates| split(candidates.members, self.kind)));
+    }
+
+    /// Closes the candidates that cannot move past the footprint. If it `joins`, it then becomes one itself.
+    fn meet(&mut self, this: Footprint<'c>, writes: bool, joins: bool) {
+        let kind = self.kind;
+        let is_home = |group: &Candidates<'c>| joins && group.members[0].base == this.base;
+        self.close(.., |group| {
+            let in_the_way = match (kind, is_home(group)) {
+                // This load would move up past those writes.
+                (Kind::Load, true) => &group.passed[..],
+                // Those stores would move down past this access.
+                (Kind::Store, false) => &group.members[..],
+                _ => &[],
+            };
+            group.members.len() + group.passed.len() >= MOST_TRACKED
+                || in_the_way.iter().any(|other| other.may_overlap(&this))
+        });
+        if writes && kind == Kind::Load {
+            self.open.iter_mut().for_each(|group| group.passed.push(this.clone()));
+        }
+        if let Some(home) = self.open.iter().position(is_home) {
+            self.open[home].members.push(this);
+        } else if joins {
+            if self.open.len() == MOST_OPEN_GROUPS {
+                self.close(..1, |_| true);
+            }
+            self.open.push(Candidates { members: vec![this], passed: Vec::new() });
+        }
+    }
 }
 
 /// Cuts candidates where they are too far apart.
@@ -166,24 +190,24 @@ fn split(mut members: Vec<Footprint<'_>>, kind: Kind) -> Vec<Vec<Footprint<'_>>>
 }
 
 fn apply<'c>(unit: &mut Unit<'_, 'c>, group: &[Footprint<'c>]) {
-    let is_load = group[0].access.kind == Kind::Load;
+    let is_load = group[0].target.access.kind == Kind::Load;
     let anchor = if is_load { &group[0] } else { &group[group.len() - 1] };
     let lowest = group.iter().map(|member| member.range().start).min().unwrap_or(0);
     let bytes = group.iter().map(|member| member.range().end - lowest).max().unwrap_or(0);
 
     // Every pointer is made from the anchor's, which is defined here even if theirs are not.
-    let build = Builder::before(unit.module, anchor.access.instruction);
-    let start = build.offset(anchor.access.pointer(), lowest - anchor.range().start);
+    let build = Builder::before(unit.module, anchor.target.access.instruction);
+    let start = build.offset(anchor.target.access.pointer(), lowest - anchor.range().start);
     for member in group {
         let pointer =
             build.element(unit.module.int(8), start, build.word((member.range().start - lowest) as u64));
-        unit.report.fate(member.access).group = Some((group.len(), bytes as u64));
-        member.access.instruction.set_operand(member.access.pointer_operands()[0], pointer);
+        unit.report.fate(member.target.access).group = Some((group.len(), bytes as u64));
+        member.target.access.instruction.set_operand(member.target.access.pointer_operands()[0], pointer);
     }
     // A marker keeps the place while the members, the anchor too, are moved to it.
     let place = build.freeze(start);
     build.go_before(place);
-    group.iter().for_each(|member| build.take(member.access.instruction));
+    group.iter().for_each(|member| build.take(member.target.access.instruction));
     place.erase();
-    group[1..].iter().for_each(|member| member.access.instruction.mark(JOINED));
+    group[1..].iter().for_each(|member| member.target.access.instruction.mark(JOINED));
 }

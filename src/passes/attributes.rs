@@ -1,8 +1,12 @@
 //! Removes the attributes that lowering has made false.
 //!
+//! ```text
+//! i64 @first(ptr addrspace(100) readonly %p) memory(argmem: read)    →    i64 @first(ptr addrspace(100) %p)
+//! ```
+//!
 //! LLVM inferred them when a wide access was a plain load or store. Now it reads the segment table, turns
 //! its pointer into an integer and may call the runtime, so a function that "only reads its argument" does
-//! not, nor does any caller of it.
+//! not, nor does any caller of it. These attributes only allow optimisations, so to drop one is always right.
 
 use pgas_abi::Entry;
 

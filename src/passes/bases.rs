@@ -13,18 +13,23 @@
 //! memory until the locale has cast between wide and plain pointers, so where that is all that stands in the
 //! way, [`guard`] first makes a copy of the loop for locales that have.
 
+use pgas_abi::Flag;
+
 use super::Unit;
 use super::clone::LoopCopy;
-use crate::analysis::access::Access;
-use crate::analysis::alias;
+use crate::analysis::access::{Access, has_wide_access};
+use crate::analysis::alias::{self, Target};
 use crate::analysis::effects::{Effects, call_touches_memory, falls_through};
 use crate::analysis::loops::{Loop, Loops};
 use crate::analysis::regions::may_wait;
 use crate::analysis::sum::Sums;
-use crate::ir::{Builder, Function, Opcode, Value};
+use crate::ir::{Builder, Module, Opcode, Value};
 
 /// On a wide write in a loop that runs only if no plain pointer leads to wide memory.
 const APART: &str = "pgas.apart";
+
+/// Metadata that holds only where the program uses the loaded value.
+const PROMISES: &[&str] = &["noundef", "nonnull", "align", "dereferenceable", "range"];
 
 /// These keep the search linear.
 const MOST_WRITES: usize = 64;
@@ -39,59 +44,61 @@ struct Hoist<'c> {
     needs_guard: bool,
 }
 
-/// Each function that has wide accesses, with its loops.
-fn candidates<'c>(unit: &Unit<'_, 'c>) -> impl Iterator<Item = Loops<'c>> + use<'c> {
-    let has_wide = |function: &Function<'c>| function.instructions().any(|at| Access::wide(at).is_some());
-    unit.module.definitions().into_iter().filter(has_wide).map(Loops::of)
+/// The loops of each function that has wide accesses.
+fn candidates<'c>(module: &Module<'c>) -> impl Iterator<Item = Loops<'c>> + use<'c> {
+    module.definitions().into_iter().filter(|&function| has_wide_access(function)).map(Loops::of)
 }
 
 pub fn guard(unit: &mut Unit<'_, '_>) {
     let effects = Effects::of(unit.module);
-    for loops in candidates(unit) {
-        let (mut sums, mut pending, mut chosen) =
-            (Sums::new(unit.module), loops.outermost.clone(), Vec::new());
-        while let Some(id) = pending.pop() {
-            // The whole nest is copied, so that it stays one region with one path through it.
-            let mut needs_guard = |inner| {
-                plan(&mut sums, &effects, &loops, &loops[inner]).iter().any(|hoist| hoist.needs_guard)
-            };
-            if !is_quiet(&effects, &loops[id]) || !loops[id].is_simple() {
-                pending.extend(&loops[id].children);
-            } else if loops.nest(id).into_iter().any(&mut needs_guard) {
-                chosen.push(&loops[id]);
-            }
-        }
-        for body in chosen {
-            LoopCopy::unless(unit.module, body, |build| {
-                build.not(unit.is_set(build, pgas_abi::Flag::HasCast))
-            });
-            body.instructions()
-                .filter(|&at| Access::wide(at).is_some())
-                .for_each(|access| access.mark(APART));
+    for loops in candidates(unit.module) {
+        for body in nests_to_guard(unit.module, &effects, &loops) {
+            LoopCopy::unless(unit.module, body, |build| build.not(unit.is_set(build, Flag::HasCast)));
+            body.instructions().filter_map(Access::wide).for_each(|access| access.instruction.mark(APART));
         }
     }
 }
 
+/// A whole nest is copied, so that it stays one region with one path through it.
+fn nests_to_guard<'l, 'c>(
+    module: &Module<'c>,
+    effects: &Effects<'c>,
+    loops: &'l Loops<'c>,
+) -> Vec<&'l Loop<'c>> {
+    let mut sums = Sums::new(module);
+    let mut needs_guard =
+        |id| plan(&mut sums, effects, loops, &loops[id]).iter().any(|hoist| hoist.needs_guard);
+    let mut chosen = Vec::new();
+    let mut pending = loops.outermost.clone();
+    while let Some(id) = pending.pop() {
+        if !is_quiet(effects, &loops[id]) || !loops[id].is_simple() {
+            pending.extend(&loops[id].children);
+        } else if loops.nest(id).into_iter().any(&mut needs_guard) {
+            chosen.push(&loops[id]);
+        }
+    }
+    chosen
+}
+
 pub fn run(unit: &mut Unit<'_, '_>) {
     let effects = Effects::of(unit.module);
-    for loops in candidates(unit) {
+    for loops in candidates(unit.module) {
         let mut sums = Sums::new(unit.module);
         // Outer loops come first, so that a load goes as far as it can in one step.
         for body in loops.outermost.iter().flat_map(|&id| loops.nest(id)).map(|id| &loops[id]) {
             let Some(preheader) = body.preheader() else { continue };
             let build = Builder::before(unit.module, preheader.terminator());
-            for Hoist { load, root, offset, .. } in
-                plan(&mut sums, &effects, &loops, body).into_iter().filter(|hoist| !hoist.needs_guard)
-            {
-                load.set_operand(0, build.offset(root, offset));
-                // These say that the value is used.
-                ["noundef", "nonnull", "align", "dereferenceable", "range"]
-                    .into_iter()
-                    .for_each(|kind| load.unmark(kind));
-                build.take(load);
+            for hoist in plan(&mut sums, &effects, &loops, body).iter().filter(|hoist| !hoist.needs_guard) {
+                apply(&build, hoist);
             }
         }
     }
+}
+
+fn apply<'c>(build: &Builder<'_, 'c>, &Hoist { load, root, offset, .. }: &Hoist<'c>) {
+    load.set_operand(0, build.offset(root, offset));
+    PROMISES.iter().for_each(|kind| load.unmark(kind));
+    build.take(load);
 }
 
 /// Whether the loop neither synchronises, nor casts, nor touches memory but by its own accesses.
@@ -121,32 +128,28 @@ fn plan<'c>(
     let is_wanted = |load: Value<'c>| load.is_wide() || decides_exit(load, body);
     let loads = accesses().filter(|load| load.is_simple() && !load.writes() && is_wanted(load.instruction));
     let all_fall_through = body.instructions().all(falls_through);
-    let hoist = |load: Access<'c>| {
-        let (pointer, load) = (load.pointer(), load.instruction);
+    let hoist = |access: Access<'c>| {
+        let (load, pointer) = (access.instruction, access.pointer());
         let is_certain = all_fall_through && load.parent() == body.header();
         let root = if is_certain && !body.defines(pointer) { pointer } else { alias::root(pointer) };
-        let offset =
-            sums.address(pointer).minus(&sums.address(root)).as_constant().filter(|_| !body.defines(root))?;
-        let spares = |write: &&Access<'c>| {
-            // Atomics carry no type, but one of 2 or 4 bytes is neither a pointer nor a character.
-            let is_narrow_atomic =
-                write.is_atomic() && write.ty().is_some_and(|ty| matches!(ty.bits(), Some(16 | 32)));
-            is_narrow_atomic && load.is_wide() && load.is_marked("tbaa")
-                || !pointer.is_wide() && write.pointer().is_wide() && write.instruction.is_marked(APART)
-                || alias::are_distinct(alias::root(pointer), alias::root(write.pointer()))
-                || !write.is_bulk() && alias::types_differ(load, write.instruction)
-        };
-        let threats: Vec<_> = writes.iter().filter(|write| !spares(write)).collect();
+        let offset = sums.distance(root, pointer).filter(|_| !body.defines(root))?;
+        let threats: Vec<_> = writes.iter().filter(|&&write| !spares(write, access)).collect();
+        let needs_guard = !threats.is_empty();
         let can_guard = !pointer.is_wide() && threats.iter().all(|write| write.pointer().is_wide());
         let is_safe = is_certain || !pointer.is_wide() && struct_is_there(sums, loops, body, load, root);
-        (is_safe && (threats.is_empty() || can_guard)).then_some(Hoist {
-            load,
-            root,
-            offset,
-            needs_guard: !threats.is_empty(),
-        })
+        (is_safe && (!needs_guard || can_guard)).then_some(Hoist { load, root, offset, needs_guard })
     };
     loads.filter_map(hoist).collect()
+}
+
+/// Whether the write certainly leaves alone what the load reads.
+fn spares<'c>(write: Access<'c>, load: Access<'c>) -> bool {
+    // Atomics carry no type, but one of 2 or 4 bytes is neither a pointer nor a character.
+    let is_narrow_atomic =
+        write.is_atomic() && write.ty().is_some_and(|ty| matches!(ty.bits(), Some(16 | 32)));
+    is_narrow_atomic && load.instruction.is_wide() && load.instruction.is_marked("tbaa")
+        || !load.pointer().is_wide() && write.pointer().is_wide() && write.instruction.is_marked(APART)
+        || Target::of(load).is_apart_from(Target::of(write))
 }
 
 /// Whether the value is compared for a branch that leaves the loop.
@@ -170,8 +173,8 @@ fn struct_is_there<'c>(
     root: Value<'c>,
 ) -> bool {
     let mut struct_of = |at: Value<'c>| {
-        let ((ty, member), access) = (alias::member_of(at)?, Access::of(at)?);
-        Some((ty, sums.address(access.pointer()).minus(&sums.address(root)).as_constant()? - member))
+        let (ty, member) = alias::member_of(at)?;
+        Some((ty, sums.distance(root, Access::of(at)?.pointer())? - member))
     };
     let Some(wanted) = struct_of(load) else { return false };
     let is_earlier = |at: Value<'c>| {

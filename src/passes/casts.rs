@@ -20,13 +20,13 @@ pub fn run(unit: &mut Unit<'_, '_>) {
     for function in unit.module.definitions() {
         let casts: Vec<_> = function.instructions().filter(|&at| is_wide_cast(at)).collect();
         for cast in casts {
-            let (build, pointer) = (Builder::before(unit.module, cast), cast.operand(0));
+            let pointer = cast.operand(0);
             if let Some(name) = PRIVATE_ALLOCATORS.iter().find(|name| pointer.calls(name)) {
                 let advice = "allocate with `pgas_alloc` or `pgas_all_alloc`";
                 unit.report
                     .warning(cast, format!("other locales cannot reach memory from `{name}`; {advice}"));
             }
-            let converted = convert(unit, &build, pointer, cast.ty(), cast);
+            let converted = convert(unit, &Builder::before(unit.module, cast), pointer, cast.ty(), cast);
             cast.replace_with(converted);
         }
     }

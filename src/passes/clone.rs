@@ -27,27 +27,29 @@ impl<'c> LoopCopy<'c> {
         let copy = Self { body: Loop::from_blocks(copies), values, blocks };
         for at in original.instructions() {
             if at.is(Opcode::Phi) {
-                // Another block may lead into the loop but be unreachable, and has no copy.
-                let is_entry = |from| at.parent() == original.header() && !original.contains(from);
-                for (value, from) in at.incoming() {
-                    if let Some(&from) =
-                        if is_entry(from) { Some(&preheader) } else { copy.blocks.get(&from) }
-                    {
-                        copy.value(at).add_incoming(copy.value(value), from);
-                    }
-                }
+                copy.fill_phi(at, original, preheader);
                 continue;
             }
-            for (index, operand) in
-                at.operands().enumerate().filter(|&(_, operand)| original.defines(operand))
-            {
-                copy.value(at).set_operand(index, copy.value(operand));
+            for (index, operand) in at.operands().enumerate() {
+                if original.defines(operand) {
+                    copy.value(at).set_operand(index, copy.value(operand));
+                }
             }
         }
         for block in &copy.body.blocks {
             block.terminator().redirect(|to| copy.block(to));
         }
         copy
+    }
+
+    fn fill_phi(&self, phi: Value<'c>, original: &Loop<'c>, preheader: Block<'c>) {
+        for (value, from) in phi.incoming() {
+            // An unreachable block may lead into the middle of the loop, and has no copy.
+            let entry = (phi.parent() == original.header()).then_some(preheader);
+            if let Some(from) = self.blocks.get(&from).copied().or(entry) {
+                self.value(phi).add_incoming(self.value(value), from);
+            }
+        }
     }
 
     /// Makes a copy that runs in place of a simple loop unless `condition`, which is built before it, holds.

@@ -13,6 +13,7 @@ use pgas_abi::UNKNOWN_STEP;
 use rustc_hash::FxHashSet;
 
 use super::Unit;
+use crate::analysis::access::Access;
 use crate::analysis::sum::{Atom, Sums};
 use crate::ir::{Builder, Module, Opcode, Place, Value};
 
@@ -39,13 +40,14 @@ pub fn run(unit: &mut Unit<'_, '_>) {
 
 /// The terms of the step.
 fn plan<'c>(module: &Module<'c>, call: Value<'c>) -> Option<Vec<Term<'c>>> {
-    let (index, mut sums) = (call.operand(0), Sums::new(module));
+    let index = call.operand(0);
     let varying = dependents(index, call)?;
     // The header ends a run at each multiple of 2³¹, so an `int` that holds the index does not wrap in one.
     let is_index = |atom: &Atom<'c>| {
         atom.bits >= 32
             && (atom.value == index || atom.value.is(Opcode::Trunc) && atom.value.operand(0) == index)
     };
+    let mut sums = Sums::new(module);
     let mut terms = Vec::new();
     for (product, coefficient) in sums.address(call.operand(1)).terms() {
         let atoms = product.iter().map(|&id| sums.atom(id));
@@ -64,8 +66,7 @@ fn dependents<'c>(index: Value<'c>, end: Value<'c>) -> Option<FxHashSet<Value<'c
     let mut at = Some(index).filter(|index| index.calls("pgas_index_"))?.next()?;
     while at != end {
         if at.operands().any(|operand| found.contains(&operand)) {
-            let may_write =
-                [Opcode::Store, Opcode::AtomicRMW, Opcode::AtomicCmpXchg].iter().any(|&op| at.is(op));
+            let may_write = Access::of(at).is_some_and(Access::writes);
             let is_marker = at.calls("llvm.assume");
             if may_write || at.is_call() && !at.call_touches_no_memory() && !is_marker {
                 return None;

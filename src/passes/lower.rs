@@ -17,7 +17,7 @@ use super::report::Route;
 use super::unit::Window;
 use crate::analysis::access::{Access, Kind, RARE};
 use crate::analysis::transfer::Transfer;
-use crate::ir::{Builder, Module, Predicate, RmwOp, Value};
+use crate::ir::{Block, Builder, Module, Predicate, RmwOp, Value};
 
 /// LLVM's time grows faster than the number of blocks, so a function with more transfers than this leaves
 /// the check to the runtime call, which costs a few nanoseconds more.
@@ -27,13 +27,11 @@ pub fn run(unit: &mut Unit<'_, '_>) {
     for function in unit.module.definitions() {
         let transfers = Transfer::all_in(function.blocks());
         for transfer in &transfers {
-            match refusal(unit.module, transfer.first()) {
-                Some(message) => unit.report.error(transfer.first().instruction, message),
-                None => apply(
-                    unit,
-                    transfer,
-                    transfers.len() <= MOST_INLINE_CHECKS && !transfer.first().instruction.is_marked(RARE),
-                ),
+            let first = transfer.first();
+            let inline_check = transfers.len() <= MOST_INLINE_CHECKS && !first.instruction.is_marked(RARE);
+            match refusal(unit.module, first) {
+                Some(message) => unit.report.error(first.instruction, message),
+                None => apply(unit, transfer, inline_check),
             }
         }
     }
@@ -107,19 +105,11 @@ fn apply<'c>(unit: &mut Unit<'_, 'c>, transfer: &Transfer<'c>, inline_check: boo
     };
     if inline_check {
         let remote = arms.new_block();
-        let locate = |&pointer: &Value<'c>| {
-            if !pointer.is_wide() {
-                return pointer;
-            }
+        let locate = |&pointer: &Value<'c>| match pointer.is_wide() {
             // A copy of no bytes may have any pointer.
-            let address = build.address(if access.is_bulk() { build.freeze(pointer) } else { pointer });
-            let window = Window::load(&build, unit.mapping(&build, address));
-            let holds = match length.as_unsigned().filter(|&bytes| bytes <= u32::MAX.into()) {
-                Some(bytes) => window.holds_few(&build, address, bytes),
-                None => window.holds(&build, address, length),
-            };
-            build.require(holds, remote);
-            window.translate(&build, address)
+            true if access.is_bulk() => require_here(unit, &build, build.freeze(pointer), length, remote),
+            true => require_here(unit, &build, pointer, length, remote),
+            false => pointer,
         };
         let plain: Vec<_> = pointers.iter().map(locate).collect();
         if access.is_bulk() {
@@ -145,6 +135,24 @@ fn apply<'c>(unit: &mut Unit<'_, 'c>, transfer: &Transfer<'c>, inline_check: boo
         });
     }
     arms.close(&build);
+}
+
+/// Goes to `remote` unless the bytes are on this node, and gives their plain address.
+fn require_here<'c>(
+    unit: &Unit<'_, 'c>,
+    build: &Builder<'_, 'c>,
+    pointer: Value<'c>,
+    length: Value<'c>,
+    remote: Block<'c>,
+) -> Value<'c> {
+    let address = build.address(pointer);
+    let window = Window::load(build, unit.mapping(build, address));
+    let holds = match length.as_unsigned().filter(|&bytes| bytes <= u32::MAX.into()) {
+        Some(bytes) => window.holds_few(build, address, bytes),
+        None => window.holds(build, address, length),
+    };
+    build.require(holds, remote);
+    window.translate(build, address)
 }
 
 fn bulk_call<'c>(

@@ -39,16 +39,18 @@ fn plan(call: Value<'_>) -> Option<Masked<'_>> {
 
 fn apply<'c>(module: &Module<'c>, &Masked { call, pointer, mask, mut vector }: &Masked<'c>) {
     let (element, lanes) = vector.ty().elements().expect("a vector");
-    let (is_load, size, rest) = (!call.ty().is_void(), module.store_size(element), call.parent());
+    let is_load = !call.ty().is_void();
+    let rest = call.parent();
     let build = Builder::cut_before(module, call);
     for lane in 0..lanes as u32 {
         let is_on = build.extract_lane(mask, lane);
         let address = if pointer.is_wide() {
-            build.offset(pointer, (size * u64::from(lane)) as i64)
+            build.offset(pointer, (module.store_size(element) * u64::from(lane)) as i64)
         } else {
             build.extract_lane(pointer, lane)
         };
-        let (before, on, after) = (build.block(), rest.new_before(), rest.new_before());
+        let before = build.block();
+        let (on, after) = (rest.new_before(), rest.new_before());
         build.branch(is_on, on, after);
         build.enter(on);
         let access = if is_load {

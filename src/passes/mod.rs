@@ -24,6 +24,7 @@ pub mod windows;
 mod arms;
 mod clone;
 mod report;
+mod sites;
 mod unit;
 
 pub use report::Report;

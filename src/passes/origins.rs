@@ -31,7 +31,8 @@ pub fn record(unit: &mut Unit<'_, '_>) {
         let Some(at) = access.instruction.location() else { continue };
         let position = format!("{}:{}:", at.line, at.column);
         access.instruction.annotate(&[PREFIX, position.as_bytes(), at.file.as_os_str().as_bytes()].concat());
-        let (block, function) = (access.instruction.parent(), access.instruction.parent().function());
+        let block = access.instruction.parent();
+        let function = block.function();
         unit.report.add_source(access, at).was_in_loop = unit.options.remarks
             && loops.entry(function).or_insert_with(|| Loops::of(function)).around(block).is_some();
     }

@@ -11,10 +11,10 @@ use super::unit::Window;
 use crate::ir::Builder;
 
 pub fn run(unit: &mut Unit<'_, '_>) {
-    for call in
-        unit.module.intrinsic_calls("llvm.prefetch").into_iter().filter(|call| call.operand(0).is_wide())
-    {
-        let (build, mut arguments) = (Builder::before(unit.module, call), call.arguments());
+    let calls = unit.module.intrinsic_calls("llvm.prefetch");
+    for call in calls.into_iter().filter(|call| call.operand(0).is_wide()) {
+        let build = Builder::before(unit.module, call);
+        let mut arguments = call.arguments();
         let address = build.address(build.freeze(arguments[0]));
         arguments[0] = Window::load(&build, unit.mapping(&build, address)).translate(&build, address);
         build.intrinsic("llvm.prefetch", &[arguments[0].ty()], &arguments);

@@ -2,14 +2,11 @@
 
 use std::mem::offset_of;
 
-use pgas_abi::{Entry, Flag, Kind, Mapping, OFFSET_BITS, Technique};
-use rustc_hash::FxHashMap;
+use pgas_abi::{Entry, Flag, Kind, Mapping, OFFSET_BITS};
 
-use super::origins::locate;
 use super::report::Report;
-use crate::analysis::access::Access;
-use crate::analysis::transfer::Transfer;
-use crate::diagnostic::Location;
+use super::sites::Sites;
+use crate::analysis::access::FLAG;
 use crate::ir::{Builder, Function, Module, Opcode, Place, Predicate, Type, Value};
 use crate::options::Options;
 
@@ -18,8 +15,7 @@ pub struct Unit<'m, 'c> {
     pub module: &'m Module<'c>,
     pub options: &'m Options,
     pub report: &'m mut Report,
-    files: FxHashMap<Vec<u8>, Value<'c>>,
-    sites: FxHashMap<Vec<(Option<Location>, u32)>, Value<'c>>,
+    pub(super) sites: Sites<'c>,
 }
 
 /// A range of wide addresses that plain loads and stores reach, as values in the IR.
@@ -64,7 +60,7 @@ impl<'c> Window<'c> {
 
 impl<'m, 'c> Unit<'m, 'c> {
     pub fn new(module: &'m Module<'c>, options: &'m Options, report: &'m mut Report) -> Self {
-        Self { module, options, report, files: FxHashMap::default(), sites: FxHashMap::default() }
+        Self { module, options, report, sites: Sites::default() }
     }
 
     /// The declaration of a runtime function.
@@ -78,9 +74,8 @@ impl<'m, 'c> Unit<'m, 'c> {
                 Kind::Wide => self.module.wide_pointer(),
             };
             let parameters: Vec<_> = entry.parameters().iter().map(ty).collect();
-            let function = self
-                .module
-                .add_function(entry.symbol().as_bytes(), ty(&entry.result()).function(&parameters));
+            let signature = ty(&entry.result()).function(&parameters);
+            let function = self.module.add_function(entry.symbol().as_bytes(), signature);
             function.as_value().hide();
             function.as_value().add_attribute(Place::Function, "nounwind", 0);
             function
@@ -106,71 +101,27 @@ impl<'m, 'c> Unit<'m, 'c> {
         value
     }
 
+    fn table(&self, build: &Builder<'_, 'c>) -> Value<'c> {
+        self.load_runtime_variable(build, pgas_abi::table_symbol!(), self.module.plain_pointer())
+    }
+
     /// The address of the [`Mapping`] for the segment of a wide address.
     pub fn mapping(&self, build: &Builder<'_, 'c>, address: Value<'c>) -> Value<'c> {
-        let table = self.load_runtime_variable(build, pgas_abi::table_symbol!(), self.module.plain_pointer());
+        let table = self.table(build);
         let segment = build.binary(Opcode::LShr, address, build.word(OFFSET_BITS.into()));
         build.element(self.module.int(8).array(size_of::<Mapping>() as u64), table, segment)
     }
 
     pub fn is_set(&self, build: &Builder<'_, 'c>, flag: Flag) -> Value<'c> {
-        let table = self.load_runtime_variable(build, pgas_abi::table_symbol!(), self.module.plain_pointer());
-        let byte = build.load(self.module.int(8), build.offset(table, flag as i64));
+        let byte = build.load(self.module.int(8), build.offset(self.table(build), flag as i64));
         match flag {
             Flag::Networked => byte.mark("invariant.load"),
             // LLVM has been told that a cast writes nothing.
             Flag::HasCast => {
                 byte.set_volatile(true);
-                byte.mark(crate::analysis::access::FLAG);
+                byte.mark(FLAG);
             }
         }
         build.is_not_zero(byte)
-    }
-
-    /// The constant [`pgas_abi::Site`] for an instruction. `techniques` is a set of [`Technique`] bits.
-    pub fn site(&mut self, instruction: Value<'c>, techniques: u32) -> Value<'c> {
-        self.sites_at(instruction, vec![(locate(instruction), techniques)])
-    }
-
-    /// The site of a transfer, with what earlier passes did to it and then `techniques`.
-    pub fn site_of(&mut self, transfer: &Transfer<'c>, techniques: &[Technique]) -> Value<'c> {
-        let own = [
-            transfer.is_group().then_some(Technique::Aggregated),
-            transfer.first().is_bulk().then_some(Technique::Bulk),
-        ];
-        let all = own.iter().flatten().chain(techniques);
-        self.site_for(transfer.members.iter().copied(), all.fold(0, |set, &technique| set | technique as u32))
-    }
-
-    /// The site of accesses that are made together.
-    pub fn site_for(&mut self, members: impl Iterator<Item = Access<'c>>, techniques: u32) -> Value<'c> {
-        let members: Vec<_> = members.collect();
-        let place = |&member: &Access<'c>| {
-            let promoted =
-                self.report.fate(member).promoted_from.as_ref().map_or(0, |_| Technique::Promoted as u32);
-            (self.report.place(member), techniques | promoted)
-        };
-        let places = members.iter().map(place).collect();
-        self.sites_at(members[0].instruction, places)
-    }
-
-    /// A place with no location is named for the function of `within`.
-    fn sites_at(&mut self, within: Value<'c>, places: Vec<(Option<Location>, u32)>) -> Value<'c> {
-        let module = self.module;
-        *self.sites.entry(places).or_insert_with_key(|places| {
-            let one = |((location, techniques), others): (&(Option<Location>, u32), usize)| {
-                let (file, line, column) = match location {
-                    Some(at) => (at.file.as_os_str().as_encoded_bytes(), at.line, at.column),
-                    None => (within.parent().function().name(), 0, 0),
-                };
-                let name = || module.add_constant("pgas.file", module.constant_string(file));
-                let file = *self.files.entry(file.to_vec()).or_insert_with(name);
-                let [line, column, techniques, others] =
-                    [line, column, *techniques, others as u32].map(|n| module.int(32).constant(n.into()));
-                module.constant_struct(&[file, line, column, techniques, others])
-            };
-            let sites: Vec<_> = places.iter().zip((0..places.len()).rev()).map(one).collect();
-            module.add_constant_array("pgas.site", &sites)
-        })
     }
 }

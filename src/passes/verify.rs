@@ -34,18 +34,15 @@ pub fn run(unit: &mut Unit<'_, '_>) {
             if let Some(message) = instruction.callee().and_then(|_| refusals::of_call(instruction)) {
                 unit.report.error(instruction, message);
             } else if let Some(what) = offence(instruction, &mut seen) {
-                unit.report.error(
-                    instruction,
-                    format!(
-                        "{what} cannot go through a wide pointer; copy the data to a local variable first"
-                    ),
-                );
+                let advice = "copy the data to a local variable first";
+                unit.report.error(instruction, format!("{what} cannot go through a wide pointer; {advice}"));
             }
         }
     }
 }
 
-fn is_wide_cast(value: Value<'_>) -> bool {
+/// Whether this is a cast between wide pointers and any other address space.
+fn casts_wide(value: Value<'_>) -> bool {
     value.is(Opcode::AddrSpaceCast) && (value.ty().holds_wide() || value.operand(0).ty().holds_wide())
 }
 
@@ -57,16 +54,17 @@ fn has_wide_address<'c>(constant: Value<'c>, seen: &mut FxHashSet<Value<'c>>) ->
     constant.is_constant()
         && constant.operand_count() > 0
         && seen.insert(constant)
-        && (is_wide_cast(constant) || constant.operands().any(|operand| has_wide_address(operand, seen)))
+        && (casts_wide(constant) || constant.operands().any(|operand| has_wide_address(operand, seen)))
 }
 
+/// What to call the part of the instruction that would dereference a wide pointer.
 fn offence<'c>(instruction: Value<'c>, seen: &mut FxHashSet<Value<'c>>) -> Option<String> {
     if Access::wide(instruction).is_some()
         || instruction.is(Opcode::VAArg) && instruction.operand(0).is_wide()
     {
         return Some("this access".into());
     }
-    if is_wide_cast(instruction) || instruction.operands().any(|operand| has_wide_address(operand, seen)) {
+    if casts_wide(instruction) || instruction.operands().any(|operand| has_wide_address(operand, seen)) {
         return Some("this conversion".into());
     }
     if !instruction.is_call() {

@@ -46,11 +46,8 @@ pub fn conversions(mut format: &str) -> Vec<Conversion> {
                 _ if "-+ #'I.0123456789hlqLjzZtHD".contains(letter) => {}
                 '%' | 'm' => break,
                 _ => {
-                    found.extend(
-                        numbered
-                            .or_else(|| unnumbered.next())
-                            .map(|argument| Conversion { letter, argument }),
-                    );
+                    let argument = numbered.or_else(|| unnumbered.next());
+                    found.extend(argument.map(|argument| Conversion { letter, argument }));
                     break;
                 }
             }

@@ -52,6 +52,11 @@ fn library_name(call: Value<'_>) -> Option<&str> {
     name.strip_suffix(".inline").or(is_elsewhere.then_some(name))
 }
 
+/// The function that a fortified form, `__name_chk`, checks.
+fn fortified(symbol: &str) -> Option<&str> {
+    symbol.strip_prefix("__")?.strip_suffix("_chk")
+}
+
 /// The callee looks only at the pointer's alignment, so the cast that clang adds must not fail.
 fn pass_address_only<'c>(module: &Module<'c>, call: Value<'c>) {
     let Some(&cast) = call.arguments().get(1).filter(|&&argument| is_wide_cast(argument)) else { return };
@@ -70,8 +75,8 @@ fn restore_prototype<'c>(module: &Module<'c>, function: Function<'c>) {
     }
     let Some(&call) = function.calls().first() else { return };
     if stand_ins::has_one(call) && !call.arguments().into_iter().any(Value::is_wide) {
-        let (name, plain) =
-            (function.name().to_vec(), module.add_function(b"", call.called_type()).as_value());
+        let name = function.name().to_vec();
+        let plain = module.add_function(b"", call.called_type()).as_value();
         plain.copy_attributes(Place::Function, function.as_value());
         function.as_value().replace_uses_with(plain);
         function.erase();

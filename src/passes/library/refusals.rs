@@ -1,7 +1,7 @@
 //! The calls that would dereference a wide pointer as if it were plain.
 
 use super::format::{Conversion, conversions, literal};
-use super::library_name;
+use super::{fortified, library_name};
 use crate::analysis::access::Access;
 use crate::ir::{Opcode, Place, Value};
 use crate::passes::casts::is_wide_cast;
@@ -39,8 +39,10 @@ const COPY_FIRST: &str = "copy the data to or from a local buffer with `memcpy`"
 
 /// The name that the programmer wrote, for one that a header has redirected.
 fn as_written(symbol: &str) -> &str {
-    let checked = symbol.strip_prefix("__").and_then(|name| name.strip_suffix("_chk"));
-    checked.or(symbol.strip_prefix("__isoc99_")).or(symbol.strip_prefix("__isoc23_")).unwrap_or(symbol)
+    fortified(symbol)
+        .or(symbol.strip_prefix("__isoc99_"))
+        .or(symbol.strip_prefix("__isoc23_"))
+        .unwrap_or(symbol)
 }
 
 /// Why the call cannot be left as it is.

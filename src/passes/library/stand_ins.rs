@@ -1,9 +1,9 @@
 //! The library functions that work on wide pointers.
 
-use pgas_abi::Entry;
+use pgas_abi::{Entry, Technique};
 
-use super::library_name;
-use crate::ir::{Builder, Opcode, Place, Value};
+use super::{fortified, library_name};
+use crate::ir::{Builder, Opcode, Place, Predicate, Value};
 use crate::passes::Unit;
 use crate::passes::casts::widen;
 
@@ -49,7 +49,7 @@ pub struct StandIn {
 
 fn look_up(call: Value<'_>) -> Option<StandIn> {
     let name = library_name(call)?;
-    let checked = name.strip_prefix("__").and_then(|name| name.strip_suffix("_chk"));
+    let checked = fortified(name);
     let &(_, parameters, routine) = ROUTINES.iter().find(|row| row.0 == checked.unwrap_or(name))?;
     let letter = |argument: Value<'_>| match argument.ty().bits() {
         Some(32) => 'i',
@@ -91,8 +91,16 @@ fn takes_either_kind(user: Value<'_>) -> bool {
 }
 
 pub fn apply<'c>(unit: &mut Unit<'_, 'c>, call: Value<'c>, stand_in: StandIn) {
-    let site = unit.site(call, pgas_abi::Technique::Bulk as u32);
-    let (unit, build, arguments) = (&*unit, Builder::before(unit.module, call), call.arguments());
+    let site = unit.site(call, Technique::Bulk as u32);
+    let result = emit(unit, call, stand_in, site);
+    hand_over(call, result);
+    Builder::before(unit.module, call).erase_call(call);
+}
+
+/// Does the routine's work before the call, and gives its result.
+fn emit<'c>(unit: &Unit<'_, 'c>, call: Value<'c>, stand_in: StandIn, site: Value<'c>) -> Value<'c> {
+    let build = Builder::before(unit.module, call);
+    let arguments = call.arguments();
     let wide = |index: usize| widen(unit, &build, arguments[index]);
     let endless = build.word(u64::MAX);
     let length = |string: usize| unit.call(&build, Entry::Find, &[wide(string), build.int(0), endless, site]);
@@ -105,13 +113,14 @@ pub fn apply<'c>(unit: &mut Unit<'_, 'c>, call: Value<'c>, stand_in: StandIn) {
             check_room(&build, call, bytes, arguments[arguments.len() - 1]);
         }
         let operands = [arguments[0], source, bytes, unit.module.int(1).zero()];
-        let overloads: Vec<_> = operands[..3].iter().map(|operand| operand.ty()).collect();
-        let overloads: Vec<_> = overloads.into_iter().filter(|ty| ty.bits() != Some(8)).collect();
+        // The type of a fill's byte is no part of the intrinsic's name.
+        let types = operands[..3].iter().map(|operand| operand.ty());
+        let overloads: Vec<_> = types.filter(|ty| ty.bits() != Some(8)).collect();
         build.intrinsic(intrinsic, &overloads, &operands);
         arguments[0]
     };
     let advance = |pointer, bytes| build.element(unit.module.int(8), pointer, bytes);
-    let result = match stand_in.routine {
+    match stand_in.routine {
         Routine::Memcpy => write("llvm.memcpy", arguments[1], arguments[2]),
         Routine::Mempcpy => advance(write("llvm.memcpy", arguments[1], arguments[2]), arguments[2]),
         Routine::Memmove => write("llvm.memmove", arguments[1], arguments[2]),
@@ -128,9 +137,13 @@ pub fn apply<'c>(unit: &mut Unit<'_, 'c>, call: Value<'c>, stand_in: StandIn) {
         Routine::Strncmp => compare(arguments[2], true),
         Routine::Fread => stream(Entry::ReadStream),
         Routine::Fwrite => stream(Entry::WriteStream),
-    };
+    }
+}
+
+/// Gives the call's users the result. If that is wide and the call plain, each [`takes_either_kind`].
+fn hand_over<'c>(call: Value<'c>, result: Value<'c>) {
     if result.ty() == call.ty() {
-        call.replace_uses_with(result);
+        return call.replace_uses_with(result);
     }
     for user in call.users() {
         if user.is(Opcode::AddrSpaceCast) {
@@ -141,18 +154,18 @@ pub fn apply<'c>(unit: &mut Unit<'_, 'c>, call: Value<'c>, stand_in: StandIn) {
             user.set_operand(index, if operand == call { result } else { result.ty().zero() });
         }
     }
-    build.erase_call(call);
 }
 
 /// Stops the program as libc would if the bytes do not fit. The builder stands before `call`, and stays there.
 fn check_room<'c>(build: &Builder<'_, 'c>, call: Value<'c>, bytes: Value<'c>, room: Value<'c>) {
-    let (module, rest) = (build.module, call.parent());
+    let module = build.module;
     let fail = module
         .function("__chk_fail")
         .unwrap_or_else(|| module.add_function(b"__chk_fail", module.void().function(&[])));
+    let rest = call.parent();
     let head = Builder::cut_before(module, call);
     let overflow = rest.new_before();
-    head.branch(head.compare(crate::ir::Predicate::ULE, bytes, room), rest, overflow);
+    head.branch(head.compare(Predicate::ULE, bytes, room), rest, overflow);
     head.enter(overflow);
     head.call(fail, &[]).add_attribute(Place::Function, "noreturn", 0);
     head.jump(rest);

@@ -28,47 +28,60 @@ const MOST_ROUNDS: u32 = 4;
 /// Loads rise one call in each sweep, which reads the whole module.
 const MOST_SWEEPS: u32 = 12;
 
-pub fn run<'c>(unit: &mut Unit<'_, 'c>) {
-    let has_wide_parameter = |function: &Function<'c>| function.parameters().into_iter().any(Value::is_wide);
-    let mut pending: IndexSet<_> = unit.module.definitions().into_iter().filter(has_wide_parameter).collect();
-    // For each body that has moved: how often, and its name in the source.
-    let mut history = FxHashMap::<Function<'c>, (u32, String)>::default();
+/// What is known of a function whose body has moved, to it or from it.
+#[derive(Clone)]
+struct Past {
+    rounds: u32,
+    /// As the source has it.
+    name: String,
+}
+
+pub fn run(unit: &mut Unit<'_, '_>) {
+    let mut history = FxHashMap::default();
+    let mut pending = IndexSet::from_iter(unit.module.definitions());
     for _ in 0..MOST_SWEEPS {
+        pending.retain(|function| function.parameters().into_iter().any(Value::is_wide));
         if pending.is_empty() {
             break;
         }
-        let effects = Effects::of(unit.module);
-        let mut changed = IndexSet::new();
-        let mut emptied = Vec::new();
-        for function in pending {
-            // `effects` does not know this sweep's new functions, so their callers wait for the next.
-            if changed.contains(&function) {
-                continue;
-            }
-            let first = || (0, function.as_value().shown_name().into_owned());
-            let (rounds, name) = history.get(&function).cloned().unwrap_or_else(first);
-            let Some(plan) = (rounds < MOST_ROUNDS).then(|| plan(unit.module, &effects, function)).flatten()
-            else {
-                continue;
-            };
-            let promoted = apply(unit, function, &plan, &name);
-            changed.extend(promoted.calls().into_iter().map(|call| call.parent().function()));
-            changed.insert(promoted);
-            history.insert(promoted, (rounds + 1, name.clone()));
-            history.insert(function, (MOST_ROUNDS, name));
-            emptied.push((function, promoted));
-        }
-        for (old, new) in emptied {
-            changed.swap_remove(&old);
-            if old.as_value().is_local() && !old.as_value().is_used() {
-                let name = old.name().to_vec();
-                history.remove(&old);
-                old.erase();
-                new.as_value().set_name(&name);
-            }
-        }
-        pending = changed.into_iter().filter(has_wide_parameter).collect();
+        pending = sweep(unit, pending, &mut history);
     }
+}
+
+/// Promotes what it can of these functions, and returns those whose bodies have changed.
+fn sweep<'c>(
+    unit: &mut Unit<'_, 'c>,
+    functions: IndexSet<Function<'c>>,
+    history: &mut FxHashMap<Function<'c>, Past>,
+) -> IndexSet<Function<'c>> {
+    let effects = Effects::of(unit.module);
+    let mut changed = IndexSet::new();
+    let mut moves = Vec::new();
+    for old in functions {
+        let fresh = || Past { rounds: 0, name: old.as_value().shown_name().into_owned() };
+        let Past { rounds, name } = history.get(&old).cloned().unwrap_or_else(fresh);
+        // `effects` does not know this sweep's new functions, so their callers wait for the next.
+        if changed.contains(&old) || rounds == MOST_ROUNDS {
+            continue;
+        }
+        let Some(plan) = plan(unit.module, &effects, old) else { continue };
+        let new = apply(unit, old, &plan, &name);
+        changed.extend(new.calls().into_iter().map(|call| call.parent().function()));
+        changed.insert(new);
+        history.insert(new, Past { rounds: rounds + 1, name: name.clone() });
+        history.insert(old, Past { rounds: MOST_ROUNDS, name });
+        moves.push((old, new));
+    }
+    for (old, new) in moves {
+        changed.swap_remove(&old);
+        if old.as_value().is_local() && !old.as_value().is_used() {
+            let name = old.name().to_vec();
+            history.remove(&old);
+            old.erase();
+            new.as_value().set_name(&name);
+        }
+    }
+    changed
 }
 
 /// Returns the function that has the body now.
@@ -119,7 +132,8 @@ fn inherit_attributes<'c>(to: Value<'c>, from: Value<'c>, parameters: usize, pla
 
 /// Fills in the last arguments of a call of the new function, and drops the pointers.
 fn pass_fields<'c>(unit: &mut Unit<'_, 'c>, call: Value<'c>, plan: &Plan<'c>, name: &str) {
-    let (build, arguments) = (Builder::before(unit.module, call), call.arguments());
+    let build = Builder::before(unit.module, call);
+    let arguments = call.arguments();
     let first = arguments.len() - plan.fields.len();
     for (index, Field { parameter, offset, loads, alignment }) in plan.fields.iter().enumerate() {
         let (model, pointer) = (loads[0], arguments[*parameter]);

@@ -9,7 +9,7 @@ use std::ops::Range;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::access::Access;
-use crate::analysis::alias;
+use crate::analysis::alias::Target;
 use crate::analysis::cfg::Cfg;
 use crate::analysis::effects::{Effects, call_touches_memory, falls_through};
 use crate::analysis::sum::Sums;
@@ -50,8 +50,7 @@ pub fn plan<'c>(module: &Module<'c>, effects: &Effects<'c>, function: Function<'
     for (index, parameter) in function.parameters().into_iter().enumerate() {
         let Some((mut fields, addresses)) = fields_of(module, parameter, index) else { continue };
         let paths = paths.get_or_insert_with(|| Paths::of(function));
-        if is_worthwhile(module, &fields) && can_load_at_entry(module, effects, paths, parameter, &mut fields)
-        {
+        if is_worthwhile(module, &fields) && can_load_at_entry(module, effects, paths, &mut fields) {
             plan.fields.extend(fields);
             plan.addresses.extend(addresses);
         }
@@ -88,9 +87,10 @@ fn fields_of<'c>(
     pointer: Value<'c>,
     parameter: usize,
 ) -> Option<(Vec<Field<'c>>, Vec<Value<'c>>)> {
+    let mut pending = pointer.is_wide().then(|| pointer.users())?;
     let mut sums = Sums::new(module);
-    let base = pointer.is_wide().then(|| sums.address(pointer))?;
-    let (mut fields, mut addresses, mut pending) = (Vec::<Field>::new(), Vec::new(), pointer.users());
+    let mut fields = Vec::<Field>::new();
+    let mut addresses = Vec::new();
     for _ in 0..MOST_USES {
         let Some(user) = pending.pop() else { break };
         if user.is(Opcode::GetElementPtr) && user.is_wide() {
@@ -103,8 +103,9 @@ fn fields_of<'c>(
         if ty.is_struct() || ty.is_array() || module.store_size(ty) > MOST_FIELD_BYTES {
             return None;
         }
-        let offset = sums.address(access.pointer()).minus(&base).as_constant()?;
-        i32::try_from(offset).ok()?;
+        // The limit keeps the arithmetic on ranges from overflowing.
+        let offset =
+            sums.distance(pointer, access.pointer()).filter(|&offset| i32::try_from(offset).is_ok())?;
         match fields.iter_mut().find(|field| field.offset == offset && field.loads[0].ty() == ty) {
             Some(field) => field.loads.push(user),
             None => fields.push(Field { parameter, offset, alignment: 1, loads: vec![user] }),
@@ -128,14 +129,14 @@ fn can_load_at_entry<'c>(
     module: &Module<'c>,
     effects: &Effects<'c>,
     paths: &Paths<'c>,
-    parameter: Value<'c>,
     fields: &mut [Field<'c>],
 ) -> bool {
     let mut known: Option<Range<i64>> = None;
     for field in &mut *fields {
         let here = bytes(module, field);
         for &load in &field.loads {
-            if paths.before(load, true).any(|at| effects.synchronises(at) || may_write(at, parameter, load)) {
+            let read = Target::of(Access::of(load).expect("a load"));
+            if paths.before(load, true).any(|at| effects.synchronises(at) || may_write(at, read)) {
                 return false;
             }
             if paths.is_certain(load) {
@@ -149,12 +150,10 @@ fn can_load_at_entry<'c>(
     fields.iter().all(|field| is_known(bytes(module, field)))
 }
 
-/// Whether an instruction may write what `load` reads through `parameter`.
-fn may_write<'c>(instruction: Value<'c>, parameter: Value<'c>, load: Value<'c>) -> bool {
+/// Whether an instruction may write what a load reads.
+fn may_write<'c>(instruction: Value<'c>, read: Target<'c>) -> bool {
     if let Some(access) = Access::of(instruction) {
-        return access.writes()
-            && !alias::are_distinct(alias::root(access.pointer()), parameter)
-            && (access.is_bulk() || !alias::types_differ(instruction, load));
+        return access.writes() && !Target::of(access).is_apart_from(read);
     }
     if !instruction.is_call() {
         return instruction.is(Opcode::VAArg);

@@ -1,6 +1,7 @@
 //! Leaves the wide addresses in initialisers to the runtime, as [`pgas_abi::Relocation`]s.
 
 use pgas_abi::RELOCATIONS_SECTION;
+use rustc_hash::FxHashSet;
 
 use super::{Statics, refuse};
 use crate::analysis::sum::{Sums, width};
@@ -9,6 +10,9 @@ use crate::passes::Unit;
 
 /// Why an initialiser is refused.
 type Reason = &'static str;
+
+const PLAIN_TO_WIDE: Reason = "starts as a plain pointer to a `pgas_global` variable, which only locale 0 could \
+                               use; make it a wide pointer";
 
 struct Relocation<'c> {
     /// In bytes from the start of the variable.
@@ -19,50 +23,55 @@ struct Relocation<'c> {
 
 pub fn rewrite<'c>(unit: &mut Unit<'_, 'c>, statics: &mut Statics<'c>) {
     let module = unit.module;
-    let images: rustc_hash::FxHashSet<_> = statics.images.values().copied().collect();
+    let images: FxHashSet<_> = statics.images.values().copied().collect();
     let mut records = Vec::new();
     // LLVM's own lists, such as `llvm.used`, mean the image.
     let is_source =
         |variable: &Value<'c>| !images.contains(variable) && !variable.name().starts_with(b"llvm.");
     for variable in module.variables().into_iter().filter(is_source) {
         let Some(value) = variable.initialiser().filter(|&value| statics.is_late(value)) else { continue };
-        let holder = statics.images.get(&variable).copied().unwrap_or(variable);
         let mut relocations = Vec::new();
         match plan(module, statics, value, 0, &mut relocations) {
-            Ok(rest) if relocations.is_empty() => holder.set_initialiser(rest),
-            Ok(_) if variable.is_thread_local() => {
-                refuse(
-                    unit,
-                    variable,
-                    "is thread-local, so it cannot start as a wide address; set it in each thread",
-                );
-            }
-            // The relocation would be applied to the definition that overrides this one.
-            Ok(_) if variable.linkage() == Linkage::LLVMWeakAnyLinkage => {
-                refuse(unit, variable, "is weak, so it cannot start as a wide address; set it in `main`");
+            Err(reason) => refuse(unit, variable, reason),
+            Ok(_)
+                if !relocations.is_empty()
+                    && let Some(reason) = cannot_be_relocated(variable) =>
+            {
+                refuse(unit, variable, reason)
             }
             Ok(rest) => {
+                let holder = statics.images.get(&variable).copied().unwrap_or(variable);
                 holder.set_initialiser(rest);
-                holder.set_by_loader();
-                records.extend(relocations.into_iter().map(|Relocation { offset, target, addend }| {
-                    module.constant_struct(&[
-                        holder.plus_bytes(offset),
-                        target,
-                        module.int(64).constant(addend),
-                    ])
-                }));
+                for Relocation { offset, target, addend } in relocations {
+                    holder.set_by_loader();
+                    let addend = module.int(64).constant(addend);
+                    records.push(module.constant_struct(&[holder.plus_bytes(offset), target, addend]));
+                }
             }
-            Err(reason) => refuse(unit, variable, reason),
         }
     }
-    if let Some(first) = records.first() {
-        let table = first.ty().array(records.len() as u64).constant_of(&records);
-        let table = module.add_constant("pgas.relocations", table);
-        table.set_by_loader();
-        table.set_alignment(align_of::<pgas_abi::Relocation>() as u64);
-        table.set_section(RELOCATIONS_SECTION);
-        module.retain(table);
+    add_table(module, &records);
+}
+
+fn cannot_be_relocated(variable: Value<'_>) -> Option<Reason> {
+    if variable.is_thread_local() {
+        return Some("is thread-local, so it cannot start as a wide address; set it in each thread");
     }
+    // The relocation would be applied to the definition that overrides this one.
+    (variable.linkage() == Linkage::LLVMWeakAnyLinkage)
+        .then_some("is weak, so it cannot start as a wide address; set it in `main`")
+}
+
+/// Puts the relocations where the runtime finds them.
+fn add_table<'c>(module: &Module<'c>, records: &[Value<'c>]) {
+    if records.is_empty() {
+        return;
+    }
+    let table = module.add_constant_array("pgas.relocations", records);
+    table.set_by_loader();
+    table.set_alignment(align_of::<pgas_abi::Relocation>() as u64);
+    table.set_section(RELOCATIONS_SECTION);
+    module.retain(table);
 }
 
 /// The constant with zero in place of each wide address, for which it adds a relocation.
@@ -91,12 +100,7 @@ fn plan<'c>(
         None if base.is(Opcode::AddrSpaceCast) && !statics.is_late(base.operand(0)) && base.is_wide() => {
             base.operand(0)
         }
-        None => {
-            return Err(
-                "starts as a plain pointer to a `pgas_global` variable, which only locale 0 could use; \
-                        make it a wide pointer",
-            );
-        }
+        None => return Err(PLAIN_TO_WIDE),
     };
     relocations.push(Relocation { offset, target, addend });
     Ok(value.ty().zero())
