@@ -1,18 +1,17 @@
 //! A C compiler for programs whose pointers reach across processes.
 //!
-//! Imports point one way: `driver` → `pipeline` → `passes` → `analysis` → `ir`.
+//! Imports point one way: `driver` → `pipeline` → `passes` → `analysis` → `ir`. `launch` is `pgas-run`, and
+//! uses none of them.
 
 #![deny(unsafe_code)]
 
-pub mod analysis;
-mod debugger;
+mod analysis;
 pub mod diagnostic;
 pub mod driver;
 pub mod embedded;
 pub mod ir;
 pub mod launch;
 pub mod options;
-mod page;
 pub mod passes;
 pub mod pipeline;
-pub mod whole_program;
+mod whole_program;

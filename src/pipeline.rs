@@ -26,6 +26,17 @@ enum When {
     With(Optimisation),
 }
 
+impl When {
+    fn holds(&self, options: &Options) -> bool {
+        match self {
+            Always => true,
+            Optimising => options.level != Level::O0,
+            Checking => options.check_bounds,
+            With(optimisation) => options.runs(*optimisation),
+        }
+    }
+}
+
 use When::{Always, Checking, Optimising, With};
 use Work::{Llvm, Ours};
 
@@ -35,6 +46,9 @@ const AFTER_PROMOTION: &str = "deadargelim,cgscc(function-attrs),function(early-
 /// Merges the loads that have met before a loop, and takes out what depends only on them.
 const AFTER_BASES: &str =
     "function(early-cse<memssa>,instcombine<no-verify-fixpoint>,loop-mssa(licm),loop(indvars))";
+
+/// Widens and merges the counters of loops, and drops the branches that this decides.
+const SIMPLE_COUNTERS: &str = "function(loop(indvars),simplifycfg<no-speculate-blocks>)";
 
 /// The form that the loop passes need.
 const CANONICAL_LOOPS: &str = "function(loop-simplify,lcssa)";
@@ -52,13 +66,13 @@ const STAGES: &[(&str, When, Work)] = &[
     ("survey",     Optimising,                      Ours(passes::origins::survey)),
     ("promote",    With(Optimisation::Promote),     Ours(passes::promote::run)),
     ("hoist",      With(Optimisation::Promote),     Llvm(AFTER_PROMOTION)),
-    ("indvars",    Optimising,                      Llvm("function(loop(indvars),simplifycfg<no-speculate-blocks>)")),
+    ("indvars",    Optimising,                      Llvm(SIMPLE_COUNTERS)),
     ("loops",      Optimising,                      Llvm(CANONICAL_LOOPS)),
     ("guard",      With(Optimisation::Version),     Ours(passes::bases::guard)),
     ("loops",      With(Optimisation::Version),     Llvm(CANONICAL_LOOPS)),
     ("bases",      With(Optimisation::Version),     Ours(passes::bases::run)),
     ("loops",      With(Optimisation::Version),     Llvm(AFTER_BASES)),
-    // Those that were read through the first.
+    // Again, for the pointers that are read through those of the first round.
     ("bases",      With(Optimisation::Version),     Ours(passes::bases::run)),
     ("loops",      With(Optimisation::Version),     Llvm(CANONICAL_LOOPS)),
     ("check",      Checking,                        Ours(passes::check::run)),
@@ -114,12 +128,7 @@ pub fn run(input: &Path, output: &Path, options: &Options) -> Result<Outcome> {
     );
 
     let mut report = Report::default();
-    let stages = STAGES.iter().filter(|(_, when, _)| match when {
-        Always => true,
-        Optimising => options.level != Level::O0,
-        Checking => options.check_bounds,
-        With(optimisation) => options.runs(*optimisation),
-    });
+    let stages = STAGES.iter().filter(|(_, when, _)| when.holds(options));
     for (number, (name, _, work)) in stages.enumerate() {
         match work {
             Ours(pass) => pass(&mut Unit::new(&module, options, &mut report)),

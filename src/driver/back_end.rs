@@ -13,11 +13,11 @@ use super::console::{Console, Failure, Step};
 use super::job::{self, Job};
 use super::{Invocation, llc, tools};
 
-/// The flags of gcov and of source-based coverage. The first three turn them on.
-const COUNTING: &[&str] = &[
-    "-coverage-notes-file=",
-    "-coverage-data-file=",
-    "-fprofile-instrument=clang",
+/// Each of these turns on gcov or source-based coverage.
+const COUNTING: &[&str] = &["-coverage-notes-file=", "-coverage-data-file=", "-fprofile-instrument=clang"];
+
+/// Flags that only the counters heed.
+const COUNTING_DETAILS: &[&str] = &[
     "-fcoverage-mapping",
     "-fcoverage-mcdc",
     "-coverage-version=",
@@ -51,7 +51,7 @@ impl<'a> BackEnd<'a> {
         let counted_early = counts_source_lines(job);
         let clang = (job.clone().with_input("ir".as_ref(), "-"))
             .without(|word| word == "-v" || job::starts_with(word, "-verify"))
-            .without(|word| counted_early && among(COUNTING, word))
+            .without(|word| counted_early && (among(COUNTING, word) || among(COUNTING_DETAILS, word)))
             .without_value("-serialize-diagnostic-file")
             .without_value("-mlink-bitcode-file")
             .without_value("-mlink-builtin-bitcode")
@@ -83,8 +83,8 @@ impl<'a> BackEnd<'a> {
             return Ok(module.to_owned());
         }
         let counted = self.invocation.scratch.file("bc");
-        let flags =
-            self.job.words.iter().filter(|word| among(COUNTING, word) || among(COUNTING_SETTINGS, word));
+        let heeded = [COUNTING, COUNTING_DETAILS, COUNTING_SETTINGS].concat();
+        let flags = self.job.words.iter().filter(|word| among(&heeded, word));
         let words = ["-cc1", "-w", "-x", "ir", "-"].map(Into::into).into();
         let counter = Job { program: self.job.program.clone(), words }
             .with(flags)
@@ -123,7 +123,7 @@ impl<'a> BackEnd<'a> {
 }
 
 fn counts_source_lines(job: &Job) -> bool {
-    !job.has("-disable-llvm-passes") && job.words.iter().any(|word| among(&COUNTING[..3], word))
+    !job.has("-disable-llvm-passes") && job.words.iter().any(|word| among(COUNTING, word))
 }
 
 /// As clang does, replaces a file whole and never writes through a hard link. Returns whether it could.

@@ -13,6 +13,7 @@ use super::back_end::BackEnd;
 use super::console::{self, Console, Failure, Step};
 use super::job::{self, ACTIONS, Job};
 use super::lto::rider;
+use super::paint::Paint;
 use super::source::Source;
 use super::{Invocation, llc, misplaced, notes, report};
 use crate::options::{Level, Options};
@@ -81,7 +82,8 @@ fn lower(
     // A plain module needs no llc, so that it is missing is an error only when the job is finished.
     let _ = back_end.start_llc();
     let counted = back_end.count_source_lines(unlowered, console)?;
-    let (options, lowered) = (options(invocation, job), invocation.scratch.file("bc"));
+    let options = options(invocation, job);
+    let lowered = invocation.scratch.file("bc");
     let outcome = pipeline::run(&counted, &lowered, &options);
     match outcome.with_context(|| format!("cannot compile '{}'", job.input().display()))? {
         Outcome::Plain if invocation.arguments.force_llc => back_end.finish(&counted, console)?,
@@ -111,7 +113,7 @@ fn may_be_joined(job: &Job, options: &Options) -> bool {
 }
 
 fn show_front_end(job: &Job, mut output: Output, console: &mut Console) -> Step {
-    output.stderr = notes::annotate(&output.stderr, report::Paint::of(job));
+    output.stderr = notes::annotate(&output.stderr, Paint::of(job));
     console.show(&output);
     job.check(output.status, console)
 }

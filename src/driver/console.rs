@@ -1,12 +1,12 @@
 //! Where the output of jobs goes, and how a step of the build fails.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 use std::process::{Command, ExitStatus, Output, Stdio};
 
 use anyhow::Result;
 
 use super::cleanup::Running;
-use super::report::{Paint, Style};
+use super::paint::{Paint, Style, wants_colour};
 
 pub enum Failure {
     /// The user has been told. This is the exit status.
@@ -111,11 +111,4 @@ pub fn capture(command: &mut Command) -> Result<Output> {
 
 fn start(command: &mut Command) -> Result<Output> {
     Running::start(command)?.finish()
-}
-
-/// Whether clang would use colour if no flag said otherwise.
-pub fn wants_colour() -> bool {
-    io::stderr().is_terminal()
-        && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
-        && std::env::var_os("TERM").is_some_and(|terminal| terminal != "dumb")
 }

@@ -19,6 +19,9 @@ pub const ACTIONS: &[&str] = &["-emit-obj", "-S", "-emit-llvm", "-emit-llvm-bc"]
 /// Linux takes at least this many bytes of arguments and environment; half is left for the environment.
 const LONGEST_COMMAND: usize = 128 * 1024 / 2;
 
+/// The status that a shell gives a command that SIGPIPE ended.
+const BROKEN_PIPE: u8 = 128 + libc::SIGPIPE as u8;
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Job {
     pub program: PathBuf,
@@ -160,7 +163,9 @@ impl Job {
             Some(0) => return Ok(()),
             Some(1) if is_clang => return Err(Failure::Reported(1)),
             // As in `pgas-cc -E x.c | head`. clang dies quietly too.
-            None if is_clang && status.signal() == Some(libc::SIGPIPE) => return Err(Failure::Reported(141)),
+            None if is_clang && status.signal() == Some(libc::SIGPIPE) => {
+                return Err(Failure::Reported(BROKEN_PIPE));
+            }
             Some(code) => (format!("with exit code {code}"), code as u8),
             None => (format!("due to {status}"), 1),
         };

@@ -86,7 +86,8 @@ fn with_runtime(job: &Job) -> Result<Job> {
     // Under -nostdlib the user has chosen every library.
     added.extend(RUNTIME_LINK_ARGS.iter().filter(|_| job.has("-lc")).map(OsString::from));
     added.push("--pop-state".into());
-    let (mut job, at) = (job.clone(), system_tail(job));
+    let at = system_tail(job);
+    let mut job = job.clone();
     job.words.splice(at..at, added);
     Ok(job)
 }

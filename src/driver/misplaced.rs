@@ -11,12 +11,16 @@ use crate::diagnostic::{Diagnostic, Location, Severity};
 const MESSAGE: &str = "clang ignores `pgas_global` after a closing brace or a `struct`, `union` or `enum` \
                        keyword; put it first, as in `pgas_global struct name { ... } variable`";
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// How many parentheses are open at the number in `__attribute__((address_space(100)))`.
+const DEPTH_OF_NUMBER: u32 = 3;
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum After {
     Keyword,
     /// Or an enumeration's underlying type.
     Tag,
     ClosingBrace,
+    #[default]
     Other,
 }
 
@@ -49,50 +53,69 @@ fn tokens(mut line: &[u8]) -> impl Iterator<Item = &[u8]> {
 /// Reads `# 12 "file.c"`.
 fn line_marker(line: &[u8]) -> Option<(u32, &[u8])> {
     let mut rest = tokens(line.strip_prefix(b"#")?);
-    Some((
-        str::from_utf8(rest.next()?).ok()?.parse().ok()?,
-        rest.next()?.strip_prefix(b"\"")?.strip_suffix(b"\"")?,
-    ))
+    let number = str::from_utf8(rest.next()?).ok()?.parse().ok()?;
+    Some((number, rest.next()?.strip_prefix(b"\"")?.strip_suffix(b"\"")?))
+}
+
+#[derive(Default)]
+struct Scanner<'t> {
+    /// What came last, attributes aside.
+    after: After,
+    /// For each open brace, whether it began the body of a tag.
+    braces: Vec<bool>,
+    /// In an attribute, the number of open parentheses.
+    depth: Option<u32>,
+    /// In an attribute, the last token but for parentheses.
+    previous: &'t [u8],
+}
+
+impl<'t> Scanner<'t> {
+    /// Takes the next token, and says whether it is the number of a misplaced address space.
+    fn take(&mut self, token: &'t [u8]) -> bool {
+        match (self.depth, token) {
+            (None, b"__attribute__") => self.depth = Some(0),
+            (None, _) => self.after = self.advance(token),
+            (Some(depth), b"(") => self.depth = Some(depth + 1),
+            (Some(depth), b")") => self.depth = (depth > 1).then(|| depth - 1),
+            (Some(DEPTH_OF_NUMBER), b"100") if self.previous == b"address_space" => {
+                return matches!(self.after, After::Keyword | After::ClosingBrace);
+            }
+            (Some(_), _) => self.previous = token,
+        }
+        false
+    }
+
+    fn advance(&mut self, token: &[u8]) -> After {
+        let is_in_head = matches!(self.after, After::Keyword | After::Tag);
+        match token {
+            b"struct" | b"union" | b"enum" => After::Keyword,
+            b"{" => {
+                self.braces.push(is_in_head);
+                After::Other
+            }
+            b"}" if self.braces.pop() == Some(true) => After::ClosingBrace,
+            _ if is_in_head && (is_word(token[0]) || token == b":") => After::Tag,
+            _ => After::Other,
+        }
+    }
 }
 
 pub fn find(preprocessed: &[u8]) -> Vec<Diagnostic> {
-    let (mut file, mut next_line) = (&b""[..], 1);
-    let (mut after, mut opens_a_tag, mut found) = (After::Other, Vec::new(), Vec::new());
-    // In an attribute, the number of open parentheses, and the last other token.
-    let (mut attribute, mut previous) = (None, &b""[..]);
+    let mut scanner = Scanner::default();
+    let mut errors = Vec::new();
+    let (mut next_line, mut file) = (1, &b""[..]);
     for text in preprocessed.split(|&byte| byte == b'\n') {
         let line = next_line;
         (next_line, file) = line_marker(text).unwrap_or((line + 1, file));
-        for token in tokens(text).filter(|_| !text.starts_with(b"#")) {
-            match (attribute, token) {
-                (None, b"__attribute__") => attribute = Some(0),
-                (Some(depth), b"(") => attribute = Some(depth + 1),
-                (Some(depth), b")") => attribute = (depth > 1).then(|| depth - 1),
-                (Some(3), b"100")
-                    if previous == b"address_space"
-                        && matches!(after, After::Keyword | After::ClosingBrace) =>
-                {
-                    found.push(Location { file: OsStr::from_bytes(file).into(), line, column: 0 });
-                }
-                (Some(_), _) => previous = token,
-                (None, b"struct" | b"union" | b"enum") => after = After::Keyword,
-                (None, b"}") if opens_a_tag.pop() == Some(true) => after = After::ClosingBrace,
-                (None, _) => {
-                    let is_in_head = matches!(after, After::Keyword | After::Tag);
-                    opens_a_tag.extend((token == b"{").then_some(is_in_head));
-                    after = if is_in_head && (is_word(token[0]) || token == b":") {
-                        After::Tag
-                    } else {
-                        After::Other
-                    };
-                }
+        if text.starts_with(b"#") {
+            continue;
+        }
+        for token in tokens(text) {
+            if scanner.take(token) {
+                let location = Some(Location { file: OsStr::from_bytes(file).into(), line, column: 0 });
+                errors.push(Diagnostic { location, severity: Severity::Error, message: MESSAGE.into() });
             }
         }
     }
-    let error = |location| Diagnostic {
-        location: Some(location),
-        severity: Severity::Error,
-        message: MESSAGE.into(),
-    };
-    found.into_iter().map(error).collect()
+    errors
 }

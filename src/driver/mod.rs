@@ -15,10 +15,12 @@ mod llc;
 mod lto;
 mod misplaced;
 mod notes;
+mod paint;
 mod plan;
 mod report;
 mod response;
 mod schedule;
+mod snippet;
 mod source;
 mod spare;
 mod support;
@@ -57,7 +59,8 @@ fn run(words: Vec<OsString>, console: &mut Console) -> Step {
     if let Some(query) = arguments.query {
         return Ok(answer(query)?);
     }
-    let (clang, scratch) = (tools::clang()?, Scratch::new()?);
+    let clang = tools::clang()?;
+    let scratch = Scratch::new()?;
     let invocation = Invocation { spare: Spare::start(&clang, &arguments), arguments, clang, scratch };
     let dry_run = invocation.arguments.has("-###") || invocation.arguments.has("-fdriver-only");
     let jobs = if dry_run { Vec::new() } else { plan::jobs(&invocation, console)? };

@@ -5,7 +5,8 @@ use std::os::unix::ffi::OsStrExt;
 
 use memchr::memmem;
 
-use super::report::{Paint, Sources, Style};
+use super::paint::{Paint, Style};
+use super::snippet::Sources;
 use crate::diagnostic::Location;
 
 /// Returns clang's diagnostics with a note after each such error and its source lines.
@@ -17,9 +18,8 @@ pub fn annotate(diagnostics: &[u8], paint: Paint) -> Vec<u8> {
         let plain = without_colour(line);
         let in_snippet = plain.iter().find(|byte| !matches!(byte, b' ' | b'0'..=b'9')) == Some(&b'|');
         if !in_snippet {
-            annotated.extend(
-                std::mem::replace(&mut pending, note(&plain, &mut sources, paint)).unwrap_or_default(),
-            );
+            annotated.extend(pending.unwrap_or_default());
+            pending = note(&plain, &mut sources, paint);
         }
         annotated.extend(line);
     }
@@ -28,12 +28,10 @@ pub fn annotate(diagnostics: &[u8], paint: Paint) -> Vec<u8> {
 }
 
 fn without_colour(line: &[u8]) -> Vec<u8> {
-    let mut pieces = line.split(|byte| *byte == 0x1b);
-    let first = pieces.next().unwrap_or_default().iter();
-    first
-        .chain(pieces.flat_map(|piece| piece.iter().skip_while(|byte| **byte != b'm').skip(1)))
-        .copied()
-        .collect()
+    let mut pieces = line.split(|byte| *byte == b'\x1b');
+    let first = pieces.next().unwrap_or_default();
+    let rest = pieces.flat_map(|piece| piece.iter().skip_while(|byte| **byte != b'm').skip(1));
+    first.iter().chain(rest).copied().collect()
 }
 
 fn note(line: &[u8], sources: &mut Sources, paint: Paint) -> Option<Vec<u8>> {

@@ -11,7 +11,7 @@ use memchr::memmem;
 
 use super::console::{self, Console, Failure};
 use super::job::{self, Job};
-use super::{Invocation, support, tools};
+use super::{Invocation, paint, support, tools};
 
 /// The starts of the lines with which `-###` introduces itself, after the one with the version.
 const BANNER: &[&str] = &[
@@ -33,7 +33,7 @@ pub fn jobs(invocation: &Invocation, console: &mut Console) -> Result<Vec<Job>, 
     let mut command = Command::new(&invocation.clang);
     command.arg("-###").env("TMPDIR", invocation.scratch.path());
     // clang sees a pipe where the user has a terminal. A flag of the user's comes later and wins.
-    let terminal = console::wants_colour();
+    let terminal = paint::wants_colour();
     command.args(terminal.then_some("-fcolor-diagnostics"));
     let automatic = |word: &OsString| terminal && word == "-fdiagnostics-color=auto";
     command.args(invocation.clang_words()?.iter().filter(|word| !automatic(word)));

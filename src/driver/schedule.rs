@@ -1,5 +1,6 @@
 //! Runs the jobs of different inputs side by side, then the link.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Mutex;
 
@@ -20,6 +21,7 @@ pub fn run(invocation: &Invocation, jobs: &[Job]) -> Step {
     // A chain is the jobs of one input: each works on a file that the one before it names.
     let chains: Vec<_> = compiles.chunk_by(continues).collect();
     let side_by_side = chains.len() > 1 && independent(&chains);
+    // To rayon, 0 means one for each core.
     let threads = if side_by_side || rest.iter().any(link::optimises) { 0 } else { 1 };
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build()?;
     pool.install(|| {
@@ -65,20 +67,33 @@ fn run_side_by_side(invocation: &Invocation, chains: &[&[Job]]) -> Vec<u8> {
     // The largest sources go first, so that no core is left with a long one at the end.
     let mut queue: Vec<_> = chains.iter().enumerate().collect();
     queue.sort_by_cached_key(|(_, chain)| {
-        std::cmp::Reverse(chain[0].input().metadata().map_or(0, |metadata| metadata.len()))
+        Reverse(chain[0].input().metadata().map_or(0, |metadata| metadata.len()))
     });
-    let progress = Mutex::new((Vec::new(), BTreeMap::new()));
+    let progress = Mutex::new(Progress::default());
     queue.into_iter().par_bridge().for_each(|(index, chain)| {
         let mut console = Console::holding();
         let status = run_chain(invocation, chain, &mut console);
-        let (statuses, waiting) = &mut *progress.lock().expect("printing does not panic");
-        waiting.insert(index, (status, console));
-        while let Some((status, console)) = waiting.remove(&statuses.len()) {
-            console.release(&mut Console::direct());
-            statuses.push(status);
-        }
+        progress.lock().expect("printing does not panic").finish(index, status, console);
     });
-    progress.into_inner().expect("printing does not panic").0
+    progress.into_inner().expect("printing does not panic").statuses
+}
+
+/// Prints what each chain said, once all before it have been printed.
+#[derive(Default)]
+struct Progress {
+    /// Of the chains that have been printed.
+    statuses: Vec<u8>,
+    waiting: BTreeMap<usize, (u8, Console)>,
+}
+
+impl Progress {
+    fn finish(&mut self, index: usize, status: u8, console: Console) {
+        self.waiting.insert(index, (status, console));
+        while let Some((status, console)) = self.waiting.remove(&self.statuses.len()) {
+            console.release(&mut Console::direct());
+            self.statuses.push(status);
+        }
+    }
 }
 
 fn run_chain(invocation: &Invocation, chain: &[Job], console: &mut Console) -> u8 {

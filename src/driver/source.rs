@@ -39,7 +39,8 @@ fn is_pipe(path: &Path) -> bool {
 
 impl<'a> Source<'a> {
     pub fn new(invocation: &'a Invocation, job: &Job) -> Result<Self> {
-        let (input, mut job) = (job.input(), job.clone());
+        let input = job.input();
+        let mut job = job.clone();
         let mut stream: Box<dyn io::Read> = if input == "-" || input == "/dev/stdin" {
             Box::new(io::stdin())
         } else if is_pipe(input) {

@@ -10,12 +10,16 @@ use std::io::Write;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
+use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::{Context, Result, ensure};
 use rustc_hash::FxBuildHasher;
 use tempfile::NamedTempFile;
 
 use crate::embedded::{HEADER, RUNTIME_ARCHIVE};
+
+/// Any fixed time in the past, so that make does not rebuild after the cache is emptied.
+const MODIFIED: Duration = Duration::from_secs(1_000_000_000);
 
 pub fn include_directory() -> Result<&'static Path> {
     static FOLDER: OnceLock<PathBuf> = OnceLock::new();
@@ -58,8 +62,7 @@ fn unpack(path: PathBuf, contents: &[u8]) -> Result<PathBuf> {
     fs::create_dir_all(folder)?;
     let mut file = NamedTempFile::new_in(folder)?;
     file.write_all(contents)?;
-    // A fixed time: make does not rebuild after the cache is emptied.
-    file.as_file().set_modified(std::time::UNIX_EPOCH + std::time::Duration::from_secs(1_000_000_000))?;
+    file.as_file().set_modified(UNIX_EPOCH + MODIFIED)?;
     file.persist(&path)?;
     Ok(path)
 }

@@ -7,7 +7,7 @@ mod shape;
 
 pub use files::{Directive, directives, run_each_file};
 pub use process::{Outcome, run, run_within};
-pub use shape::Shape;
+pub use shape::{Shape, isolated};
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

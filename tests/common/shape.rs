@@ -14,12 +14,22 @@ pub enum Shape {
     Network { nodes: usize, each: usize },
 }
 
-/// A network namespace of the job's own keeps its traffic on loopback.
-const ISOLATED: [&str; 5] =
-    ["-rn", "sh", "-c", r#"PATH=$PATH:/usr/sbin ip link set lo up && exec "$@""#, "sh"];
+/// A program in a network namespace of its own, which keeps its traffic on loopback.
+pub fn isolated(program: &str) -> Command {
+    let mut command = Command::new("unshare");
+    command.args([
+        "-rn",
+        "sh",
+        "-c",
+        r#"PATH=$PATH:/usr/sbin ip link set lo up && exec "$@""#,
+        "sh",
+        program,
+    ]);
+    command
+}
 
 /// Tests run side by side, so ranks are not pinned and give up the core when they wait.
-const MPIRUN: &str = "mpirun --allow-run-as-root --oversubscribe --bind-to none --mca mpi_yield_when_idle 1 \
+const MPIRUN_FLAGS: &str = "--allow-run-as-root --oversubscribe --bind-to none --mca mpi_yield_when_idle 1 \
     --mca pml ob1 --mca btl tcp,self --mca btl_tcp_if_include lo --mca oob_tcp_if_include lo \
     --mca odls_base_sigkill_timeout 0";
 
@@ -50,8 +60,8 @@ impl Shape {
                 command
             }
             Self::Network { each, .. } => {
-                let mut command = Command::new("unshare");
-                command.args(ISOLATED).args(MPIRUN.split_whitespace());
+                let mut command = isolated("mpirun");
+                command.args(MPIRUN_FLAGS.split_whitespace());
                 command.args(["-n", &self.locales().to_string()]).arg(program);
                 command.env("PGAS_LOCALES_PER_NODE", each.to_string());
                 command

@@ -116,10 +116,8 @@ fn observe(
         files.map(|file| (file.path().to_owned(), std::fs::read(file.path()).unwrap())).collect();
     let [stdout, stderr] =
         [outcome.stdout, outcome.stderr].map(|text| OWN_NAME.replace_all(&text, "cc: ").into());
-    (
-        Behaviour { status: outcome.status.code(), stdout, stderr, files: files.keys().cloned().collect() },
-        files,
-    )
+    let names = files.keys().cloned().collect();
+    (Behaviour { status: outcome.status.code(), stdout, stderr, files: names }, files)
 }
 
 fn compare(case: &str, wide: bool) -> Result<(), String> {

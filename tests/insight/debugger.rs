@@ -1,3 +1,5 @@
+//! `pgas-run --gdb`, and the script with which gdb shows wide pointers.
+
 use std::fs;
 
 use regex::Regex;
@@ -59,19 +61,8 @@ fn the_script_serves_a_gdb_of_the_users_own() {
     let folder = Folder::with("debugged.c", &["-g"]);
     fs::write(folder.path("pgas.py"), run(&folder.pgas_run(&["--gdb-script"])).success().unwrap()).unwrap();
     let mut gdb = folder.isolated("gdb");
-    gdb.args([
-        "-batch",
-        "-nx",
-        "-x",
-        "pgas.py",
-        "-ex",
-        "break 11",
-        "-ex",
-        "run",
-        "-ex",
-        "print last",
-        "./a.out",
-    ]);
+    gdb.args(["-batch", "-nx", "-x", "pgas.py", "./a.out"]);
+    gdb.args(["break 11", "run", "print last"].into_iter().flat_map(|command| ["-ex", command]));
     assert_matches(
         &run(gdb.env("DEBUGINFOD_URLS", "")).success().unwrap(),
         &[r"\$1 = <array 1 \+ 56 bytes, here"],

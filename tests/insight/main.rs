@@ -43,15 +43,7 @@ impl Folder {
 
     /// A command in a network namespace of its own.
     fn isolated(&self, program: &str) -> Command {
-        let mut command = Command::new("unshare");
-        command.args([
-            "-rn",
-            "sh",
-            "-c",
-            r#"PATH=$PATH:/usr/sbin ip link set lo up && exec "$@""#,
-            "sh",
-            program,
-        ]);
+        let mut command = common::isolated(program);
         command.current_dir(&self.0);
         command
     }

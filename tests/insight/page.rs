@@ -1,3 +1,5 @@
+//! `pgas-run --report`: the page that is made of a saved profile.
+
 use std::fs;
 
 use serde_json::{Value, json};

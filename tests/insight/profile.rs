@@ -1,3 +1,5 @@
+//! `pgas-run --profile` counts the traffic that a program is known to have.
+
 use std::fs;
 
 use pgas_profile::{Profile, USUAL_FILE};

@@ -1,3 +1,5 @@
+//! `-Rpgas` finds the source of accesses that LLVM has moved.
+
 use std::collections::BTreeMap;
 
 use regex::Regex;

@@ -19,7 +19,7 @@ use anyhow::{Result, bail, ensure};
 
 use super::console::{self, Console};
 use super::job::Job;
-use super::{Invocation, link, llc, report, support};
+use super::{Invocation, link, llc, paint, report, support};
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::options::Options;
 use crate::pipeline::{self, Outcome};
@@ -42,7 +42,7 @@ pub fn improve(invocation: &Invocation, mut link: Job, console: &mut Console) ->
     if invocation.arguments.options.remarks {
         // Remarks are printed in a job's colours, and those with no location are about its input.
         let mut about = Job { program: invocation.clang.clone(), words: Vec::new() };
-        about.words.extend(console::wants_colour().then(|| "-fcolor-diagnostics".into()));
+        about.words.extend(paint::wants_colour().then(|| "-fcolor-diagnostics".into()));
         about.words.extend(link.output().map(Into::into));
         let _ = report::print(&invocation.arguments, &about, remarks, console);
     }

@@ -85,7 +85,7 @@ struct Page<'a>(&'a Profile);
 
 impl Display for Page<'_> {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
-        let (profile, summary) = (self.0, self.0.summary());
+        let profile = self.0;
         let longest = profile.lines.iter().map(|line| line.seconds).fold(0.0, f64::max);
         writeln!(
             out,
@@ -93,7 +93,7 @@ impl Display for Page<'_> {
              <meta http-equiv=Content-Security-Policy content=\"default-src 'none'; style-src 'unsafe-inline'\">\n\
              <meta name=viewport content='width=device-width, initial-scale=1'>\n\
              <title>{0}</title>\n<style>\n{STYLE}</style>\n<h1>{0}</h1>\n<h2>Lines, worst first</h2>",
-            text(&summary)
+            text(&profile.summary())
         )?;
         if profile.nodes() == 1 {
             writeln!(out, "<p>On one node no access is remote. Try <code>pgas-run --simulate-nodes</code>.")?;

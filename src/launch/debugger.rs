@@ -17,7 +17,7 @@ use libc::{SIGHUP, SIGINT, SIGTERM};
 use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 
-pub const SCRIPT: &str = include_str!("../toolchain/gdb/pgas.py");
+pub const SCRIPT: &str = include_str!("../../toolchain/gdb/pgas.py");
 
 /// Too short for a person to notice.
 const NAP: Duration = Duration::from_millis(10);

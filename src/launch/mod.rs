@@ -3,6 +3,9 @@
 //! It replaces itself with what it starts, so signals and the exit status need no passing on. Open MPI's
 //! settings go in variables, which other MPIs ignore, and the options that it gives are common to all.
 
+mod debugger;
+mod page;
+
 use std::ffi::{OsStr, OsString};
 use std::io::{self, Write};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
@@ -14,8 +17,7 @@ use std::{env, thread};
 use anyhow::{Context, Result, ensure};
 use clap::{ArgGroup, Parser, value_parser};
 
-use crate::debugger::{self, Debugger};
-use crate::page;
+use debugger::Debugger;
 
 /// Runs a program that pgas-cc built on several locales.
 #[derive(Parser)]
@@ -158,7 +160,8 @@ impl Launch {
 
     /// Nodes are filled in turn, so only the last can have fewer.
     fn per_node(&self, nodes: u32) -> Result<u32> {
-        let (locales, each) = (self.locales, self.locales.div_ceil(nodes));
+        let locales = self.locales;
+        let each = locales.div_ceil(nodes);
         ensure!(
             locales.div_ceil(each) == nodes,
             "{locales} locales do not fill {nodes} nodes: choose a multiple of {nodes}"

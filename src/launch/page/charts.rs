@@ -11,6 +11,8 @@ use super::{number, percent};
 const MOST_CELLS: usize = 64;
 /// With more cells, only every few have a label.
 const MOST_LABELS: usize = 8;
+/// The shade of the least traffic, in percent: any at all is to show.
+const PALEST: f64 = 12.0;
 
 pub fn locales(out: &mut Formatter, profile: &Profile) -> fmt::Result {
     const PARTS: [(&str, &str); 3] =
@@ -33,6 +35,14 @@ pub fn locales(out: &mut Formatter, profile: &Profile) -> fmt::Result {
         write!(out, "<span>{}: {}</span> ", text(&collective.name), duration(collective.seconds))?;
     }
     writeln!(out, "</section>")
+}
+
+/// From 0 to 100.
+fn shade(amount: u64, most: u64) -> f64 {
+    if amount == 0 {
+        return 0.0;
+    }
+    PALEST + (1.0 - PALEST / 100.0) * percent(amount as f64, most as f64)
 }
 
 pub fn heat_map(
@@ -65,8 +75,7 @@ pub fn heat_map(
     for (from, row) in cells.chunks(side).enumerate() {
         label(out, from)?;
         for (to, &amount) in row.iter().enumerate() {
-            // Any traffic at all is to show.
-            let share = if amount == 0 { 0.0 } else { 12.0 + 0.88 * percent(amount as f64, most as f64) };
+            let share = shade(amount, most);
             let (from, to, amount) = (name(from), name(to), number(amount));
             write!(out, "<i style='--share:{share:.0}%' title='{from} to {to}: {amount}'></i>")?;
         }
