@@ -76,6 +76,8 @@ fn a_locale_that_vanishes_is_reported_by_what_started_it() {
         ("kill busy", 137, "pgas: locale LAST was killed by signal 9"),
         ("_exit", 6, "pgas: locale LAST exited with status 6"),
         ("_exit-0", 1, "pgas: locale LAST ended while locale 0 waits for it in pgas_barrier()"),
+        ("_exit-with-lock", 1, "pgas: locale LAST ended while it holds a pgas_mutex that locale 0 waits for"),
+        ("_exit-before-call", 1, "pgas: locale 0: a remote call to locale LAST, whose process has gone"),
     ];
     check(&BOTH_MODES[..1], &cases);
     check(&BOTH_MODES[1..], &[("kill busy", 137, "rank LAST with PID"), ("_exit", 6, "Exit code:    6")]);
@@ -90,6 +92,7 @@ fn exits_end_the_job_with_their_status() {
         ("quit-0", 0, "pgas: locale LAST called pgas_exit(0)"),
         ("quit-0 busy", 0, "pgas: locale LAST called pgas_exit(0)"),
         ("keep-lock", 1, "pgas: locale LAST ended while it holds a pgas_mutex that locale 0 waits for"),
+        ("call-keeps-lock", 1, "locale LAST: LINE: a remote call returned while it holds a pgas_mutex"),
         ("return", 1, "pgas: locale LAST ended while locale 0 waits for it in pgas_barrier()"),
     ];
     check(&BOTH_MODES, &cases);

@@ -11,6 +11,11 @@ static int recurse(int depth) {
     return depth < 0 ? 0 : recurse(depth + 1) + frame[0];
 }
 
+static void keep_lock(const void *payload, size_t bytes, void *result) {
+    (void)bytes, (void)result;
+    pgas_lock(*(pgas_mutex pgas_global *const *)payload); /* "call-keeps-lock" */
+}
+
 int main(int argc, char **argv) {
     int here = pgas_here(), locales = pgas_locales();
     volatile long pgas_global *array = pgas_all_alloc(locales, sizeof *array);
@@ -23,6 +28,8 @@ int main(int argc, char **argv) {
     char pgas_global *halves = pgas_all_alloc(locales, 12);
     pgas_mutex pgas_global *mutex = pgas_all_alloc(1, sizeof *mutex);
     if (here == last_locale()) pgas_lock(mutex);
+    pid_t last_process = getpid();
+    pgas_broadcast(&last_process, sizeof last_process, last_locale());
     static char buffer[200];
     volatile size_t size = 100;
 
@@ -50,7 +57,7 @@ int main(int argc, char **argv) {
         if (CASE("kill")) raise(SIGKILL);
         if (CASE("exit")) exit(7);
         if (CASE("_exit")) _exit(6);
-        if (CASE("_exit-0")) _exit(0);
+        if (CASE("_exit-0") || CASE("_exit-with-lock") || CASE("_exit-before-call")) _exit(0);
         if (CASE("quit")) pgas_exit(5);
         if (CASE("quit-0")) pgas_exit(0);
         if (CASE("return")) return 0;
@@ -69,7 +76,15 @@ int main(int argc, char **argv) {
         if (CASE("cast")) private = *(volatile long *)array;
         if (CASE("straddle")) atomic_fetch_add((atomic_long pgas_global *)(halves + 12 * here - 4 - 12), 1);
     }
-    if (CASE("keep-lock") && here == 0) pgas_lock(mutex);
+    if (here == 0) {
+        pgas_mutex pgas_global *other = pgas_alloc(sizeof *other);
+        if (CASE("keep-lock") || CASE("_exit-with-lock")) pgas_lock(mutex);
+        if (CASE("call-keeps-lock")) pgas_on(last_locale(), keep_lock, &other, sizeof other, NULL, 0), pgas_lock(other);
+        if (CASE("_exit-before-call")) {
+            while (kill(last_process, 0) == 0) usleep(1000);
+            pgas_on(last_locale(), keep_lock, &other, sizeof other, NULL, 0);
+        }
+    }
     if (CASE("other-size")) pgas_all_alloc(100 + (here == last_locale()), 8);
     if (CASE("other-root")) pgas_broadcast(buffer, 8, here == last_locale());
     if (CASE("other-type")) here == last_locale() ? (void)pgas_sum(1.0) : (void)pgas_sum(1L);

@@ -50,11 +50,11 @@ pub fn fail(cause: impl Display) -> ! {
     }
 }
 
-/// Stops the job, unless it is over, because this locale has ended with a lock that `waiter` wants.
-pub(crate) fn abandon_lock(waiter: usize) {
+/// Stops the job, unless it is over, because `holder` has ended with a lock that `waiter` wants.
+pub(crate) fn abandon_lock(holder: usize, waiter: usize) {
     if !FINISHED.load(SeqCst) {
-        let here = job::here();
-        let cause = format!("locale {here} ended while it holds a pgas_mutex that locale {waiter} waits for");
+        let cause =
+            format!("locale {holder} ended while it holds a pgas_mutex that locale {waiter} waits for");
         stop(FAILURE, Some(&cause));
     }
 }

@@ -67,6 +67,13 @@ pub fn is_networked() -> bool {
     get().nodes() > 1
 }
 
+/// Whether a locale has left by `_exit(0)` or `exec`, and so has only its memory in the job. Under a launcher,
+/// that ends the job.
+pub fn has_vanished(locale: usize) -> bool {
+    let job = get();
+    job.mates.contains(&locale) && job.board.has_vanished(locale - job.mates.start)
+}
+
 /// Whether the program forked this process from one of several locales. It is then no part of the job.
 pub fn is_forked() -> bool {
     FORKED.load(Relaxed)

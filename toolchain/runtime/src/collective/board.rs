@@ -42,6 +42,8 @@ struct Slot {
     data: UnsafeCell<[u8; INLINE]>,
     /// Used in the first set only: the locale has been through the job's last collective.
     finished: AtomicBool,
+    /// Likewise: its process has gone without that.
+    vanished: AtomicBool,
 }
 
 /// It has a seat for each locale of the node, and one more where the leader posts the other nodes' news.
@@ -150,10 +152,15 @@ impl Board {
 
     /// For the supervisor: makes a last call in the name of a locale that has gone without one.
     pub fn post_for(self, seat: usize, call: Call) {
+        self.slot(seat, 0).0.vanished.store(true, SeqCst);
         let [even, odd] = [0, 1].map(|set| self.slot(seat, set).0.round.load(SeqCst));
         let last = if odd.wrapping_sub(even) == 1 { odd } else { even };
         self.post(seat, last.wrapping_add(1), call, &[]);
         self.wake_sleepers();
+    }
+
+    pub fn has_vanished(self, seat: usize) -> bool {
+        self.slot(seat, 0).0.vanished.load(SeqCst)
     }
 
     pub fn finished(self, seat: usize) -> &'static AtomicBool {

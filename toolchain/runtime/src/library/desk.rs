@@ -98,6 +98,15 @@ pub fn wait_until(mut done: impl FnMut() -> bool) {
             thread::yield_now();
         } else {
             desk.bell.sleep(rings, Some(NAP));
+            refuse_if_mail_is_lost();
         }
+    }
+}
+
+/// Whoever sent a letter to a locale that has vanished would wait for it for ever.
+fn refuse_if_mail_is_lost() {
+    let is_lost = |&mate: &usize| job::has_vanished(mate) && of(mate).mail.load(SeqCst) != 0;
+    if let Some(mate) = job::get().mates.clone().find(is_lost) {
+        ending::fail(format_args!("a remote call to locale {mate}, whose process has gone"));
     }
 }
