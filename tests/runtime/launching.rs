@@ -7,11 +7,15 @@ use crate::{Program, says_ok, within};
 
 const PGAS_RUN: &str = env!("CARGO_BIN_EXE_pgas-run");
 
-/// `pgas-run`, in a network namespace of its own.
+/// Runs a command in a network namespace of its own.
+fn on_own_loopback(command: &Command) -> Command {
+    within("-rn", r#"PATH=$PATH:/usr/sbin ip link set lo up; exec "$@""#, command)
+}
+
 fn pgas_run(options: &str, program: &Program) -> Command {
     let mut command = Command::new(PGAS_RUN);
     command.args(options.split_whitespace()).arg(&program.path);
-    within("-rn", r#"PATH=$PATH:/usr/sbin ip link set lo up; exec "$@""#, &command)
+    on_own_loopback(&command)
 }
 
 #[test]
@@ -45,7 +49,7 @@ fn a_launcher_that_cannot_be_joined_is_an_error() {
     let program = Program::build("placement.c", &[]);
     let mut foreign = Command::new(&program.path);
     foreign.env("PMI_SIZE", "4").env("PMI_RANK", "1");
-    let outcome = run(&within("-rn", r#"PATH=$PATH:/usr/sbin ip link set lo up; exec "$@""#, &foreign));
+    let outcome = run(&on_own_loopback(&foreign));
     assert!(outcome.stdout.is_empty(), "{outcome}");
     assert!(
         outcome.failure().unwrap().contains("a launcher started this program (PMI_SIZE=4), but it cannot")

@@ -206,6 +206,7 @@ int pgas_mpi_comm(void *comm) __attribute__((__nothrow__));
 
 /* ---- The rest serves the macros, and is not for programs to use. ---- */
 
+/* Gives every locale's operand in turn. The last two arguments only name the call, should the locales differ. */
 const void *pgas_operands_(const void *mine, size_t bytes, int reduction, int type_class)
     __attribute__((__nothrow__));
 

@@ -65,9 +65,7 @@ pub extern "C" fn to_wide(pointer: *const u8) -> Wide {
 }
 
 pub extern "C" fn check(at: Wide, bytes: u64, site: Site) {
-    if bytes > 0
-        && let Err(bad) = segment::check(at, bytes)
-    {
-        bad.stop(site);
+    if bytes > 0 {
+        segment::check_or_stop(at, bytes, site);
     }
 }

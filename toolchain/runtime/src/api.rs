@@ -4,13 +4,15 @@ use std::ffi::c_int;
 use std::sync::Mutex;
 use std::{ptr, slice};
 
-use pgas_abi::{Wide, segment_of};
+use pgas_abi::{Flag, Wide};
 
 use crate::collective::{self, Call};
 use crate::fault::Fault;
 use crate::layout::{Distribution, Layout};
+use crate::library::given_mut;
 use crate::net::{self, Kind};
-use crate::{Site, array, ending, heap, job, os, segment};
+use crate::segment::{self, Segment};
+use crate::{Site, array, ending, heap, job, os};
 
 pub extern "C" fn here() -> c_int {
     ending::watch_exit_once();
@@ -74,7 +76,7 @@ pub extern "C" fn free_at(pointer: Wide, site: Site) {
     if pointer == 0 || job::is_forked() {
         return;
     }
-    let owner = segment_of(pointer).wrapping_sub(1);
+    let owner = segment::locale_of(pointer);
     if owner < job::locales() && !job::get().mates.contains(&owner) {
         net::order(owner, net::message(Kind::Free, &[pointer]), site).wait();
     } else if let Err(bad) = heap::free(pointer) {
@@ -90,8 +92,8 @@ pub extern "C" fn locale_of_at(pointer: Wide, site: Site) -> c_int {
     if pointer == 0 {
         return -1;
     }
-    let Some(found) = segment::find(pointer) else { segment::why_missing(pointer).at(pointer, 0).stop(site) };
-    let Some(array) = found.array() else { return segment_of(pointer) as c_int - 1 };
+    let found = segment::find_or_stop(pointer, site);
+    let Some(array) = found.array() else { return segment::locale_of(pointer) as c_int };
     let bytes = array.distribution.bytes;
     match pointer.wrapping_sub(found.bounds().start) {
         offset if offset > bytes => Fault::OutOfRange.at(pointer, 0).stop(site),
@@ -102,10 +104,11 @@ pub extern "C" fn locale_of_at(pointer: Wide, site: Site) -> c_int {
 }
 
 pub extern "C" fn local(pointer: Wide) -> *mut u8 {
-    segment::set(pgas_abi::Flag::HasCast);
-    segment::find(pointer).and_then(segment::Segment::array).inspect(|array| array.expose());
-    let run = segment::find(pointer).and_then(|segment| segment.mapped_run_at(pointer));
-    run.map_or(ptr::null_mut(), |run| pointer.wrapping_add(run.delta) as *mut u8)
+    segment::set(Flag::HasCast);
+    if let Some(array) = segment::find(pointer).and_then(Segment::array) {
+        array.expose();
+    }
+    segment::in_place(pointer).map_or(ptr::null_mut(), |(plain, _)| plain)
 }
 
 pub extern "C" fn barrier() {
@@ -117,7 +120,7 @@ pub unsafe extern "C" fn broadcast(data: *mut u8, bytes: usize, root: c_int) {
         ending::fail(format_args!("pgas_broadcast from locale {root}, in a job of {}", locales()));
     }
     // SAFETY: the program gives this many bytes.
-    let data = if bytes == 0 { &mut [] } else { unsafe { slice::from_raw_parts_mut(data, bytes) } };
+    let data = unsafe { given_mut(data, bytes) };
     let call = const { Call::new("pgas_broadcast(..., %, %)") }.with([bytes as u64, root as u64]);
     collective::broadcast(call, data, root as usize);
 }
@@ -132,6 +135,7 @@ pub unsafe extern "C" fn operands(
 ) -> *const u8 {
     /// Aligned for any arithmetic type.
     static OPERANDS: Mutex<Vec<u128>> = Mutex::new(Vec::new());
+    // Indexed by the number that the header's macros give, and then by whether the type is floating.
     const CALLS: [[Call; 2]; 4] = [
         [Call::new("pgas_sum(%-byte integer)"), Call::new("pgas_sum(%-byte float)")],
         [Call::new("pgas_min(%-byte integer)"), Call::new("pgas_min(%-byte float)")],
@@ -142,7 +146,8 @@ pub unsafe extern "C" fn operands(
     let is_float = matches!(class, 8 | 9);
     let call = CALLS[reduction as usize][usize::from(is_float)].with([bytes as u64, 0]);
 
-    let (mut operands, total) = (os::lock(&OPERANDS), bytes * job::locales());
+    let total = bytes * job::locales();
+    let mut operands = os::lock(&OPERANDS);
     operands.resize(total.div_ceil(size_of::<u128>()), 0);
     // SAFETY: the macro gives this many bytes, and the vector has just been sized.
     unsafe {

@@ -12,7 +12,7 @@ use crate::fault::Fault;
 use crate::layout::Distribution;
 use crate::memory::{self, Reservation};
 use crate::os::{self, HUGE_PAGE, PAGE};
-use crate::{Site, cast, heap, job, segment};
+use crate::{Site, cast, heap, job, region, segment};
 
 /// Arrays start in the middle of their segment, so that `a - 1` is in it too.
 const START: u64 = 1 << (OFFSET_BITS - 1);
@@ -107,8 +107,7 @@ impl Array {
 
     /// Maps this node's part, untouched as yet.
     fn map(segment: usize, distribution: Distribution, is_statics: bool) -> Option<(Self, Reservation)> {
-        let job = job::get();
-        let places = distribution.places(job.mates.clone());
+        let places = distribution.places(job::get().mates.clone());
         let stored = (places.end - places.start) as usize;
         if stored as u64 > memory::WINDOW / 2 {
             return None;
@@ -118,6 +117,7 @@ impl Array {
         let stagger = if unit == HUGE_PAGE && !is_statics { segment % STAGGERS * STAGGER } else { 0 };
         let before = places.start.min(GUARD) as usize + PAGE;
         let after = (distribution.bytes - places.end).min(GUARD) as usize + PAGE;
+        // Aligning the window, the offset within a unit, and rounding the end can each take a unit.
         let reservation =
             Reservation::new((before + stored + after).next_multiple_of(PAGE) + 3 * unit).ok()?;
 
@@ -128,32 +128,39 @@ impl Array {
         let pages = first / PAGE * PAGE..end.max(first / PAGE * PAGE);
         reservation.back(pages.clone(), segment, (pages.start - window) as u64).ok()?;
 
-        let share_start = |locale: usize| {
-            let nth = locale - job.mates.start;
-            let preceding = match distribution.span(job.mates.start..locale) {
-                Some(span) => (span.end - span.start) as usize,
-                None => stored / job.mates.len() * nth,
-            };
-            match nth {
-                0 => pages.start,
-                _ if locale == job.mates.end => pages.end,
-                _ => (first + preceding).next_multiple_of(unit).min(pages.end),
-            }
+        let array = Self {
+            share: own_share(&distribution, first..first + stored, pages, unit),
+            distribution,
+            is_statics,
+            start: wide(segment, START),
+            origin: first.wrapping_sub(places.start as usize),
+            has_plain_pointers: AtomicBool::new(false),
         };
-        let share = share_start(job.here)..share_start(job.here + 1);
-        let origin = first.wrapping_sub(places.start as usize);
-        Some((
-            Self {
-                distribution,
-                is_statics,
-                start: wide(segment, START),
-                origin,
-                share,
-                has_plain_pointers: AtomicBool::new(false),
-            },
-            reservation,
-        ))
+        Some((array, reservation))
     }
+}
+
+/// This locale's share of the pages around the node's stored bytes: about its own block, in whole units.
+fn own_share(
+    distribution: &Distribution,
+    stored: Range<usize>,
+    pages: Range<usize>,
+    unit: usize,
+) -> Range<usize> {
+    let (here, mates) = (job::here(), &job::get().mates);
+    let start_of = |locale: usize| {
+        let nth = locale - mates.start;
+        let preceding = match distribution.span(mates.start..locale) {
+            Some(span) => (span.end - span.start) as usize,
+            None => stored.len() / mates.len() * nth,
+        };
+        match nth {
+            0 => pages.start,
+            _ if locale == mates.end => pages.end,
+            _ => (stored.start + preceding).next_multiple_of(unit).min(pages.end),
+        }
+    };
+    start_of(here)..start_of(here + 1)
 }
 
 /// Collective. Makes a zeroed array, or gives `None` on every locale. `call` must determine the distribution,
@@ -174,7 +181,7 @@ pub fn allocate(call: Call, distribution: Option<Distribution>, is_statics: bool
 
     let start = array.start;
     memory::populate(array.share.clone());
-    crate::region::expect(array.distribution.bytes - stored);
+    region::expect(array.distribution.bytes - stored);
     segment::add_array(array);
     cast::add_array(reservation.addresses(), start);
     os::lock(&ARRAYS).by_segment.insert(segment, reservation);

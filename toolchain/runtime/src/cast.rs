@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::{PoisonError, RwLock};
 
-use pgas_abi::{Flag, Wide, offset_of, segment_of};
+use pgas_abi::{Flag, Wide, offset_of};
 
 use crate::fault::Fault;
 use crate::{Site, heap, job, segment};
@@ -59,10 +59,10 @@ pub fn to_wide(address: usize) -> Wide {
 
 pub fn to_plain(pointer: Wide, site: Site) -> usize {
     segment::set(Flag::HasCast);
-    if pointer == 0 || segment_of(pointer) == 1 + job::here() {
+    if pointer == 0 || segment::locale_of(pointer) == job::here() {
         return offset_of(pointer) as usize;
     }
-    let Some(found) = segment::find(pointer) else { segment::why_missing(pointer).at(pointer, 0).stop(site) };
+    let found = segment::find_or_stop(pointer, site);
     found.array().and_then(|array| array.own_address(pointer)).unwrap_or_else(|| {
         let bounds = found.bounds();
         let is_foreign = found.is_heap() || (bounds.start..=bounds.end).contains(&pointer);

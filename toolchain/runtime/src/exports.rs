@@ -11,12 +11,10 @@ use std::mem::offset_of;
 use pgas_abi::Wide;
 use pgas_abi::region::{Frame, Slot};
 
-use crate::region;
-
 use crate::collective::split;
-use crate::library::copies::{self, Copies};
-use crate::library::{self, Range, calls, distribution, exchange, files, forall, locks, sort};
-use crate::{Site, access, api, mpi};
+use crate::library::{self, Range, calls, copies, distribution, exchange, files, forall, locks, sort};
+use crate::mpi::stand_ins;
+use crate::{Site, access, api, region};
 
 macro_rules! exports {
     ($($linkage:ident $symbol:ident($($parameter:ty),*) $(-> $result:ty)? = $function:path;)*) => {
@@ -129,10 +127,10 @@ exports! {
     hidden pgas_unlock_(Wide, Site) = locks::unlock;
     hidden pgas_barrier_begin() = split::begin;
     hidden pgas_barrier_end() = split::end;
-    hidden pgas_get_async(*mut u8, Wide, u64) -> *mut Copies = copies::get_async;
-    hidden pgas_put_async(Wide, *const u8, u64) -> *mut Copies = copies::put_async;
-    hidden pgas_wait(&mut Option<Box<Copies>>) = copies::wait;
-    hidden pgas_done(&mut Option<Box<Copies>>) -> c_int = copies::done;
+    hidden pgas_get_async(*mut u8, Wide, u64) -> copies::Handle = copies::get_async;
+    hidden pgas_put_async(Wide, *const u8, u64) -> copies::Handle = copies::put_async;
+    hidden pgas_wait(&mut copies::Handle) = copies::wait;
+    hidden pgas_done(&mut copies::Handle) -> c_int = copies::done;
     hidden pgas_reduce(*mut u8, usize, usize, exchange::Combine) = exchange::reduce;
     hidden pgas_rows_(*const u8, usize, usize, c_int, &mut usize) -> *mut u8 = exchange::rows;
     hidden pgas_share_row_(*mut u8, usize, usize, c_int, *mut u8) = exchange::share_row;
@@ -141,10 +139,10 @@ exports! {
     hidden pgas_all_sort(Wide, usize, usize, sort::Compare) = sort::all_sort;
     hidden pgas_mpi_comm(*mut c_void) -> c_int = library::mpi_comm;
 
-    interposed MPI_Init(*mut u8, *mut u8) -> c_int = mpi::init;
-    interposed MPI_Init_thread(*mut u8, *mut u8, c_int, *mut c_int) -> c_int = mpi::init_thread;
-    interposed MPI_Finalize() -> c_int = mpi::finalize;
-    interposed MPI_Finalized(*mut c_int) -> c_int = mpi::finalized;
+    interposed MPI_Init(*mut u8, *mut u8) -> c_int = stand_ins::init;
+    interposed MPI_Init_thread(*mut u8, *mut u8, c_int, *mut c_int) -> c_int = stand_ins::init_thread;
+    interposed MPI_Finalize() -> c_int = stand_ins::finalize;
+    interposed MPI_Finalized(*mut c_int) -> c_int = stand_ins::finalized;
 }
 
 #[repr(transparent)]
@@ -153,11 +151,12 @@ pub struct Table(pub UnsafeCell<Functions>);
 // SAFETY: it is written only before the code that jumps through it has run.
 unsafe impl Sync for Table {}
 
-/// Copies of the runtime can stand in for each other if this is the same.
+/// Copies of the runtime can stand in for each other if this hash of the list is the same.
 pub const FINGERPRINT: u64 = {
+    const FNV_PRIME: u64 = 0x100_0000_01b3;
     let (mut hash, mut at) = (0u64, 0);
     while at < LIST.len() {
-        hash = (hash ^ LIST.as_bytes()[at] as u64).wrapping_mul(0x100_0000_01b3);
+        hash = (hash ^ LIST.as_bytes()[at] as u64).wrapping_mul(FNV_PRIME);
         at += 1;
     }
     hash

@@ -3,7 +3,7 @@
 use std::ffi::CStr;
 use std::{fmt, ptr};
 
-use pgas_abi::{Wide, segment_of};
+use pgas_abi::{Wide, offset_of};
 
 use crate::{ending, segment};
 
@@ -137,7 +137,7 @@ pub fn reject(pointer: Wide, bytes: u64, site: Site) -> ! {
 fn describe(pointer: Wide) -> String {
     match segment::find(pointer) {
         Some(found) if found.is_heap() => {
-            format!("{:#x} on locale {}", pgas_abi::offset_of(pointer), segment_of(pointer) - 1)
+            format!("{:#x} on locale {}", offset_of(pointer), segment::locale_of(pointer))
         }
         Some(found) => {
             let bounds = found.bounds();

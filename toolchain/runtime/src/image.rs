@@ -5,17 +5,17 @@
 //! each of the others: it points their tables at itself, and gives their static variables a segment.
 
 use std::arch::global_asm;
-use std::ffi::{c_int, c_void};
 use std::ops::Range;
+use std::ptr;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::{ptr, slice};
 
 use pgas_abi::{Mapping, NOTE_HEADER, Relocation, Wide, statics_delta_symbol, table_symbol};
 
 use crate::collective::{self, Call};
 use crate::exports::{FINGERPRINT, FUNCTIONS, Functions};
 use crate::layout::{Distribution, Layout};
-use crate::{array, cast, ending, job, segment, start};
+use crate::library::calls;
+use crate::{array, cast, ending, job, loader, os, profile, segment, start};
 
 /// The assembly below lays this out. The first two fields are the same in every version.
 #[repr(C)]
@@ -81,7 +81,7 @@ fn own_image() -> &'static Image {
 }
 
 pub extern "C" fn construct() {
-    let _errno = crate::os::keep_errno();
+    let _errno = os::keep_errno();
     let images = loaded_images();
     if images.iter().any(|image| image.fingerprint != FINGERPRINT) {
         ending::fail("this program has parts from incompatible versions of pgas-cc: rebuild them with one");
@@ -92,8 +92,8 @@ pub extern "C" fn construct() {
             start::start();
             adopt_new_images();
             own_image().state.store(RUNNING, Relaxed);
-            crate::profile::start();
-            crate::library::calls::start();
+            profile::start();
+            calls::start();
         }
     }
 }
@@ -117,7 +117,7 @@ extern "C" fn adopt_new_images() {
     images.iter().for_each(|image| image.relocate());
     for (images, start) in statics.into_iter().flatten() {
         if job::here() == 0 {
-            let variables = start.wrapping_add(segment::mapping(start).delta) as *mut u8;
+            let variables = segment::plain_address::<u8>(start);
             // SAFETY: the segment is as large as the section, and all of it is on locale 0.
             unsafe { ptr::copy_nonoverlapping(images.start as *const u8, variables, images.len()) };
         }
@@ -166,26 +166,15 @@ impl Image {
 }
 
 fn loaded_images() -> Vec<&'static Image> {
-    unsafe extern "C" fn visit(object: *mut libc::dl_phdr_info, _: usize, found: *mut c_void) -> c_int {
-        // SAFETY: the loader describes a mapped object, and `found` is the vector below. A note with our
-        // header ends with the distance from there to an image.
-        unsafe {
-            let (object, found) = (&*object, &mut *found.cast::<Vec<&'static Image>>());
-            let headers = slice::from_raw_parts(object.dlpi_phdr, object.dlpi_phnum.into());
-            for header in headers.iter().filter(|header| header.p_type == libc::PT_NOTE) {
-                let start = object.dlpi_addr.wrapping_add(header.p_vaddr) as *const u8;
-                let notes = slice::from_raw_parts(start, header.p_memsz as usize);
-                for note in notes.windows(NOTE_HEADER.len() + 4).filter(|note| note.starts_with(NOTE_HEADER))
-                {
-                    let distance = note[NOTE_HEADER.len()..].as_ptr().cast::<i32>();
-                    found.push(&*distance.wrapping_byte_offset(distance.read_unaligned() as isize).cast());
-                }
-            }
-        }
-        0
-    }
     let mut found = Vec::new();
-    // SAFETY: the callback gets the vector that it expects.
-    unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut found).cast()) };
+    loader::find_in_objects(|object| {
+        let candidates = object.notes().flat_map(|notes| notes.windows(NOTE_HEADER.len() + size_of::<i32>()));
+        for distance in candidates.filter_map(|note| note.strip_prefix(NOTE_HEADER)) {
+            let distance = distance.as_ptr().cast::<i32>();
+            // SAFETY: a note with our header ends with the distance from there to an image.
+            found.push(unsafe { &*distance.wrapping_byte_offset(distance.read_unaligned() as isize).cast() });
+        }
+        None::<()>
+    });
     found
 }

@@ -33,6 +33,16 @@ impl Job {
         self.node_starts.len() - 1
     }
 
+    /// This locale's place among its mates.
+    pub fn seat(&self) -> usize {
+        self.here - self.mates.start
+    }
+
+    /// The powers of two below the number of nodes: the hops by which news reaches them all.
+    pub fn hops(&self) -> impl Iterator<Item = usize> {
+        (0..).map(|step| 1 << step).take_while(|&distance| distance < self.nodes())
+    }
+
     pub fn node_of(&self, locale: usize) -> usize {
         self.node_starts.partition_point(|&start| start <= locale) - 1
     }

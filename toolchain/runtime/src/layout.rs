@@ -3,6 +3,7 @@
 //! An *offset* counts bytes from the array's start. A *place* counts bytes in a node's storage. They are the
 //! same, except that a node packs its blocks of a block-cyclic array.
 
+use std::iter;
 use std::ops::Range;
 
 /// Sizes are in bytes.
@@ -115,6 +116,15 @@ struct Turns {
     cycle: u64,
     first: u64,
     ours: u64,
+}
+
+/// Where consecutive parts of these lengths start, and where the last ends.
+pub fn starts(lengths: impl Iterator<Item = usize>) -> Vec<usize> {
+    let ends = lengths.scan(0, |end, length| {
+        *end += length;
+        Some(*end)
+    });
+    iter::once(0).chain(ends).collect()
 }
 
 #[cfg(test)]

@@ -8,7 +8,8 @@ use std::mem::transmute;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 
-use crate::mpi::symbol;
+use crate::loader::symbol;
+use crate::os::this_thread;
 
 type Ignore = unsafe extern "C" fn(*const c_void);
 type Install =
@@ -20,15 +21,10 @@ static CALLER: AtomicU64 = AtomicU64::new(0);
 /// The others that allocated meanwhile. Open MPI has two. A thread-local flag could itself call `malloc`.
 static MPI_THREADS: [AtomicU64; 8] = [const { AtomicU64::new(0) }; 8];
 
-fn this_thread() -> u64 {
-    // SAFETY: `pthread_self` has no preconditions.
-    unsafe { libc::pthread_self() }
-}
-
 pub fn excusing_mpi<T>(work: impl FnOnce() -> T) -> T {
     IGNORE.get_or_init(|| {
-        let ignore = symbol(libc::RTLD_DEFAULT, c"__lsan_ignore_object")?;
-        let install = symbol(libc::RTLD_DEFAULT, c"__sanitizer_install_malloc_and_free_hooks")?;
+        let ignore = symbol(c"__lsan_ignore_object")?;
+        let install = symbol(c"__sanitizer_install_malloc_and_free_hooks")?;
         // SAFETY: the sanitizers' headers give them these types.
         unsafe {
             transmute::<*mut c_void, Install>(install)(allocated, freed);

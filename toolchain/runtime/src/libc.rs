@@ -3,30 +3,21 @@
 //! Each hands libc's own function one piece at a time: in place if it is on this node, else a copy.
 
 use std::ffi::c_int;
+use std::{ptr, slice};
 
 use libc::FILE;
 use pgas_abi::Wide;
 
 use crate::fault::BadPointer;
 use crate::net::{self, Answer, Kind};
-use crate::{Site, segment, transfer};
+use crate::os::{flockfile, funlockfile};
+use crate::segment::{self, in_place};
+use crate::{Site, profile, region, transfer};
 
 /// Most strings end within the first copy. Each further one is four times the size, up to that at which a
 /// round trip is a fifth of sending it.
 const FIRST_COPY: u64 = 256;
 const LARGEST_COPY: u64 = 256 << 10;
-
-unsafe extern "C" {
-    fn flockfile(stream: *mut FILE);
-    fn funlockfile(stream: *mut FILE);
-}
-
-/// The plain address of a byte on this node, and how many from there on are contiguous.
-#[inline]
-fn in_place(at: Wide) -> Option<(*mut u8, u64)> {
-    let run = segment::find(at)?.mapped_run_at(at)?;
-    Some((at.wrapping_add(run.delta) as *mut u8, run.end - at))
-}
 
 /// Goes through wide memory that may end before `left` bytes, as a string does. It reads ahead only within the
 /// allocation, and stops the job only when asked for a byte outside.
@@ -42,7 +33,7 @@ struct Reader {
 
 impl Reader {
     fn new(at: Wide, left: u64, site: Site) -> Self {
-        Self { at, left, site, piece: (std::ptr::null(), 0), copy: Vec::new(), next_copy: FIRST_COPY }
+        Self { at, left, site, piece: (ptr::null(), 0), copy: Vec::new(), next_copy: FIRST_COPY }
     }
 
     /// At least one byte, unless none is left. In place, only those up to a string's end may be readable.
@@ -63,13 +54,13 @@ impl Reader {
     }
 
     fn fetch(&mut self) -> (*const u8, u64) {
-        let segment = segment::check(self.at, 1).unwrap_or_else(|bad| bad.stop(self.site));
+        let segment = segment::check_or_stop(self.at, 1, self.site);
         let run = segment.run_at(self.at).expect("the byte was checked");
         let most = self.left.min(self.next_copy).min(run.end - self.at);
         self.next_copy = LARGEST_COPY.min(4 * self.next_copy);
         self.copy.resize(size_of::<u64>() + most as usize, 0);
-        if let Some(bytes) = crate::region::peek(&mut self.copy[..most as usize], self.at, self.site) {
-            crate::profile::accesses(self.site, 1);
+        if let Some(bytes) = region::peek(&mut self.copy[..most as usize], self.at, self.site) {
+            profile::accesses(self.site, 1);
             return (self.copy.as_ptr(), bytes);
         }
         let message = net::message(Kind::Peek, &[self.at, most]);
@@ -77,8 +68,8 @@ impl Reader {
         unsafe { net::request(run.owner, message, self.copy.as_mut_ptr(), self.copy.len(), self.site) }
             .wait();
         let ([bytes], data) = net::take_words(&self.copy);
-        crate::profile::accesses(self.site, 1);
-        crate::profile::data(self.site, run.owner, bytes as i64 - self.copy.len() as i64);
+        profile::accesses(self.site, 1);
+        profile::data(self.site, run.owner, bytes as i64 - self.copy.len() as i64);
         (data.as_ptr(), bytes)
     }
 }
@@ -87,6 +78,7 @@ impl Reader {
 pub(crate) fn serve_peek(body: &[u8]) -> Result<Answer, BadPointer> {
     let ([from, most], _) = net::take_words(body);
     let plain = segment::try_resolve(from, 1)?;
+    // A binary search for the most that resolves.
     let grow = |bytes: u64, bit: u32| {
         let more = most.min(bytes + (1 << bit));
         if segment::resolve(from, more).is_some() { more } else { bytes }
@@ -95,7 +87,7 @@ pub(crate) fn serve_peek(body: &[u8]) -> Result<Answer, BadPointer> {
     let mut reply = net::buffer();
     net::push_words(&mut reply, &[bytes]);
     // SAFETY: that many bytes were resolved.
-    reply.extend_from_slice(unsafe { std::slice::from_raw_parts(plain, bytes as usize) });
+    reply.extend_from_slice(unsafe { slice::from_raw_parts(plain, bytes as usize) });
     Ok(Answer::Bytes(reply))
 }
 
@@ -171,7 +163,7 @@ pub unsafe extern "C" fn fread(to: Wide, size: u64, count: u64, stream: *mut FIL
             let bytes = libc::fread(plain.cast(), 1, wanted as usize, stream) as u64;
             if place.is_none() {
                 transfer::put(to + done, plain, bytes, site);
-                crate::profile::access(site, to + done, bytes, false);
+                profile::access(site, to + done, bytes, false);
             }
             (bytes, bytes < wanted)
         })

@@ -10,10 +10,11 @@ use std::ops::Range;
 use std::os::fd::AsRawFd;
 use std::path::Path;
 use std::sync::OnceLock;
-use std::{io, ptr};
+use std::{io, mem, ptr};
 
 use pgas_abi::SEGMENTS;
 
+use crate::ending;
 use crate::os::{self, HUGE_PAGE};
 
 /// The most that a node can hold of one segment.
@@ -37,6 +38,7 @@ pub fn create_shared() -> io::Result<c_int> {
 /// Opens the file that another process of this user made.
 pub fn join_shared(process: u64, descriptor: u64) -> io::Result<()> {
     let file = File::options().read(true).write(true).open(format!("/proc/{process}/fd/{descriptor}"))?;
+    // The copy never takes the place of a standard stream that was closed.
     let file = file.try_clone()?;
     FILE.get_or_init(|| file);
     Ok(())
@@ -102,7 +104,7 @@ pub fn reserve_for_good(segment: usize, bytes: usize) -> io::Result<usize> {
     if is_shared() {
         reservation.back(start..start + bytes, segment, 0)?;
     }
-    std::mem::forget(reservation);
+    mem::forget(reservation);
     // A core dump would fill every hole.
     advise(start..start + bytes, libc::MADV_DONTDUMP);
     Ok(start)
@@ -110,13 +112,14 @@ pub fn reserve_for_good(segment: usize, bytes: usize) -> io::Result<usize> {
 
 /// Makes pages usable. Private ones count against `ulimit -d` and strict overcommit from then on.
 pub fn commit(pages: Range<usize>) -> io::Result<()> {
+    if is_shared() { Ok(()) } else { allow_access(pages) }
+}
+
+fn allow_access(pages: Range<usize>) -> io::Result<()> {
     // SAFETY: allowing more access disturbs nothing.
-    if is_shared()
-        || unsafe { libc::mprotect(pages.start as _, pages.len(), libc::PROT_READ | libc::PROT_WRITE) } == 0
-    {
-        Ok(())
-    } else {
-        Err(io::Error::last_os_error())
+    match unsafe { libc::mprotect(pages.start as _, pages.len(), libc::PROT_READ | libc::PROT_WRITE) } {
+        0 => Ok(()),
+        _ => Err(io::Error::last_os_error()),
     }
 }
 
@@ -159,7 +162,7 @@ pub unsafe fn release(pages: Range<usize>) {
 pub fn installed() -> u64 {
     // SAFETY: the structure is plain integers, and valid for the call.
     let info = unsafe {
-        let mut info = std::mem::zeroed();
+        let mut info = mem::zeroed();
         libc::sysinfo(&mut info);
         info
     };
@@ -195,15 +198,10 @@ pub struct Scratch(Reservation);
 
 impl Scratch {
     pub fn new(bytes: usize) -> Self {
-        let made = Reservation::new(bytes.next_multiple_of(os::PAGE) + HUGE_PAGE).and_then(|reservation| {
-            let Range { start, end } = reservation.addresses();
-            // SAFETY: the pages belong to the reservation.
-            let failed =
-                unsafe { libc::mprotect(start as _, end - start, libc::PROT_READ | libc::PROT_WRITE) } != 0;
-            if failed { Err(io::Error::last_os_error()) } else { Ok(reservation) }
-        });
+        let made = Reservation::new(bytes.next_multiple_of(os::PAGE) + HUGE_PAGE)
+            .and_then(|reservation| allow_access(reservation.addresses()).map(|()| reservation));
         let reservation = made.unwrap_or_else(|error| {
-            crate::ending::fail(format_args!("cannot map {bytes} bytes of buffers: {error}"))
+            ending::fail(format_args!("cannot map {bytes} bytes of buffers: {error}"))
         });
         advise(reservation.addresses(), libc::MADV_HUGEPAGE);
         Self(reservation)

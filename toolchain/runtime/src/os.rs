@@ -1,10 +1,12 @@
 //! Small wrappers over the system's calls.
 
-use std::ffi::c_int;
+use std::ffi::{CStr, c_int};
+use std::fs::{self, File};
+use std::os::fd::FromRawFd;
 use std::sync::atomic::AtomicU32;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
-use std::{mem, ptr, thread};
+use std::{io, mem, process, ptr, thread};
 
 use crate::ending;
 
@@ -13,6 +15,8 @@ pub const HUGE_PAGE: usize = 2 << 20;
 
 unsafe extern "C" {
     pub static stdout: *mut libc::FILE;
+    pub fn flockfile(stream: *mut libc::FILE);
+    pub fn funlockfile(stream: *mut libc::FILE);
 }
 
 /// A panic aborts, so no mutex is ever poisoned.
@@ -52,7 +56,7 @@ pub fn wake_all(word: &AtomicU32) {
     unsafe { libc::syscall(libc::SYS_futex, word.as_ptr(), libc::FUTEX_WAKE, c_int::MAX) };
 }
 
-pub fn timespec(time: Duration) -> libc::timespec {
+fn timespec(time: Duration) -> libc::timespec {
     libc::timespec { tv_sec: time.as_secs() as i64, tv_nsec: time.subsec_nanos().into() }
 }
 
@@ -72,6 +76,24 @@ pub fn block_signals(signals: impl IntoIterator<Item = c_int>) -> (libc::sigset_
 pub fn set_signal_mask(mask: &libc::sigset_t) {
     // SAFETY: the set is valid for the call.
     unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, mask, ptr::null_mut()) };
+}
+
+/// Waits for one of these blocked signals.
+pub fn wait_for_signal(signals: &libc::sigset_t, limit: Option<Duration>) -> io::Result<libc::siginfo_t> {
+    let limit = limit.map(timespec);
+    // SAFETY: zeros are a valid `siginfo_t`, and the pointers are valid for the call.
+    unsafe {
+        let mut info = mem::zeroed();
+        match libc::sigtimedwait(signals, &mut info, limit.as_ref().map_or(ptr::null(), ptr::from_ref)) {
+            -1 => Err(io::Error::last_os_error()),
+            _ => Ok(info),
+        }
+    }
+}
+
+pub fn this_thread() -> libc::pthread_t {
+    // SAFETY: `pthread_self` has no preconditions.
+    unsafe { libc::pthread_self() }
 }
 
 /// Starts a thread that takes none of the program's signals.
@@ -144,16 +166,16 @@ pub fn limit(resource: libc::__rlimit_resource_t) -> u64 {
 
 /// This process's number in `/proc`, which in a container need not be what `getpid` gives.
 pub fn proc_id() -> u64 {
-    let link = std::fs::read_link("/proc/self").ok();
-    link.and_then(|link| link.to_str()?.parse().ok()).unwrap_or_else(|| std::process::id().into())
+    let link = fs::read_link("/proc/self").ok();
+    link.and_then(|link| link.to_str()?.parse().ok()).unwrap_or_else(|| process::id().into())
 }
 
 /// An unnamed file in memory. It is closed on `exec`, and never takes the place of a standard stream.
-pub fn memory_file(name: &std::ffi::CStr) -> std::io::Result<std::fs::File> {
-    use std::os::fd::FromRawFd;
-    // SAFETY: the name is a C string, and a new descriptor has no other owner.
+pub fn memory_file(name: &CStr) -> io::Result<File> {
+    // SAFETY: the name is a C string.
     match unsafe { libc::memfd_create(name.as_ptr(), libc::MFD_CLOEXEC) } {
-        -1 => Err(std::io::Error::last_os_error()),
-        descriptor => unsafe { std::fs::File::from_raw_fd(descriptor) }.try_clone(),
+        -1 => Err(io::Error::last_os_error()),
+        // SAFETY: a new descriptor has no other owner.
+        descriptor => unsafe { File::from_raw_fd(descriptor) }.try_clone(),
     }
 }

@@ -14,7 +14,7 @@ use pgas_abi::{Flag, Mapping, OFFSET_BITS, Reach, SEGMENTS, Wide, segment_of, wi
 
 use crate::array::Array;
 use crate::fault::{BadPointer, Fault};
-use crate::{heap, job, os};
+use crate::{Site, heap, job, os};
 
 /// A live segment. It stays valid until the program frees the array.
 pub struct Segment {
@@ -48,15 +48,18 @@ impl Run {
     }
 }
 
-/// The number of locales follows the mappings, for toolchain/gdb.
 #[repr(C)]
-struct Table(UnsafeCell<[Mapping; SEGMENTS]>, AtomicUsize);
+struct Table {
+    mappings: UnsafeCell<[Mapping; SEGMENTS]>,
+    /// Only toolchain/gdb reads this.
+    locales: AtomicUsize,
+}
 
 // SAFETY: an entry changes only while the program has no pointer into its segment.
 unsafe impl Sync for Table {}
 
 const UNMAPPED: Mapping = Mapping { begin: 0, end: 0, delta: 0, reach: Reach::Partial as u64 };
-static TABLE: Table = Table(UnsafeCell::new([UNMAPPED; SEGMENTS]), AtomicUsize::new(0));
+static TABLE: Table = Table { mappings: UnsafeCell::new([UNMAPPED; SEGMENTS]), locales: AtomicUsize::new(0) };
 static LIVE: [AtomicPtr<Segment>; SEGMENTS] = [const { AtomicPtr::new(ptr::null_mut()) }; SEGMENTS];
 static WAS_USED: [AtomicBool; SEGMENTS] = [const { AtomicBool::new(false) }; SEGMENTS];
 
@@ -133,15 +136,34 @@ pub fn find(pointer: Wide) -> Option<&'static Segment> {
     unsafe { LIVE[segment_of(pointer)].load(Acquire).as_ref() }
 }
 
+/// The same, for a pointer that the program must have kept valid.
+#[inline]
+pub fn find_or_stop(pointer: Wide, site: Site) -> &'static Segment {
+    find(pointer).unwrap_or_else(|| why_missing(pointer).at(pointer, 0).stop(site))
+}
+
 /// The entry of the table that compiled code reads.
 #[inline]
 pub fn mapping(pointer: Wide) -> Mapping {
     // SAFETY: see `Table`.
-    unsafe { (*TABLE.0.get())[segment_of(pointer)] }
+    unsafe { (*TABLE.mappings.get())[segment_of(pointer)] }
+}
+
+/// The plain address of a byte that the table maps, such as one in a heap of this node.
+#[inline]
+pub fn plain_address<T>(pointer: Wide) -> *mut T {
+    pointer.wrapping_add(mapping(pointer).delta) as *mut T
+}
+
+/// The plain address of a byte if it is on this node, and how many from there on are contiguous.
+#[inline]
+pub fn in_place(pointer: Wide) -> Option<(*mut u8, u64)> {
+    let run = find(pointer)?.mapped_run_at(pointer)?;
+    Some((pointer.wrapping_add(run.delta) as *mut u8, run.end - pointer))
 }
 
 pub(crate) fn table() -> *const Mapping {
-    TABLE.0.get().cast()
+    TABLE.mappings.get().cast()
 }
 
 /// The segment of an access that lies in one live allocation, as far as this node can tell.
@@ -161,6 +183,11 @@ pub fn check(pointer: Wide, bytes: u64) -> Result<&'static Segment, BadPointer> 
         _ => return Err(bad(Fault::OutOfRange)),
     }
     Ok(segment)
+}
+
+#[inline]
+pub fn check_or_stop(pointer: Wide, bytes: u64, site: Site) -> &'static Segment {
+    check(pointer, bytes).unwrap_or_else(|bad| bad.stop(site))
 }
 
 pub(crate) fn why_missing(pointer: Wide) -> Fault {
@@ -208,11 +235,17 @@ pub fn on_locale(locale: usize, address: usize) -> Wide {
     wide(1 + locale, address as u64)
 }
 
+/// The locale whose segment a pointer is in. For any other pointer, a number beyond the job's locales.
+#[inline]
+pub fn locale_of(pointer: Wide) -> usize {
+    segment_of(pointer).wrapping_sub(1)
+}
+
 /// Sets a flag that compiled code reads.
 #[inline]
 pub(crate) fn set(flag: Flag) {
     // SAFETY: the byte is in the table, and is only ever set.
-    let byte = unsafe { AtomicBool::from_ptr(TABLE.0.get().cast::<bool>().add(flag as usize)) };
+    let byte = unsafe { AtomicBool::from_ptr(TABLE.mappings.get().cast::<bool>().add(flag as usize)) };
     if !byte.load(Relaxed) {
         byte.store(true, Relaxed);
     }
@@ -233,7 +266,7 @@ pub(crate) fn add_locale(owner: usize, addresses: Range<usize>, heap: Option<hea
             }
         }
     };
-    TABLE.1.fetch_add(1, Relaxed);
+    TABLE.locales.fetch_add(1, Relaxed);
     add(Segment { bounds, contents: Contents::Locale { owner, heap } }, mapped);
 }
 
@@ -245,7 +278,7 @@ pub(crate) fn add_array(array: Array) {
 fn add(segment: Segment, mapped: Mapping) {
     let index = segment_of(segment.bounds.start);
     // SAFETY: see `Table`.
-    unsafe { (*TABLE.0.get())[index] = mapped };
+    unsafe { (*TABLE.mappings.get())[index] = mapped };
     LIVE[index].store(Box::into_raw(Box::new(segment)), Release);
 }
 
@@ -259,7 +292,7 @@ pub(crate) fn remove(pointer: Wide) {
     WAS_USED[index].store(true, Relaxed);
     // SAFETY: see `Table`. The pointer came from `add`, and the swap makes this its only owner.
     let segment = unsafe {
-        (*TABLE.0.get())[index] = UNMAPPED;
+        (*TABLE.mappings.get())[index] = UNMAPPED;
         Box::from_raw(LIVE[index].swap(ptr::null_mut(), Acquire))
     };
     let mut removed = os::lock(&REMOVED);

@@ -1,16 +1,17 @@
-//! Blocking reads, writes and atomics through wide pointers, across any number of owners.
+//! Reads, writes and atomics through wide pointers, across any number of owners.
 //!
 //! Each checks the whole access first, cuts it into pieces that have one owner, and keeps several in flight.
+//! All but `start_get` and `start_put` have finished when they return.
 
 use std::collections::VecDeque;
-use std::ptr;
+use std::{iter, ptr};
 
 use pgas_abi::{AtomicOp, Wide};
 
 use crate::fault::Fault;
 use crate::net::{self, Kind, Ticket};
-use crate::segment::{self, Run, Segment};
-use crate::{Site, job};
+use crate::segment::{self, Run, Segment, check_or_stop};
+use crate::{Site, atomic, job};
 
 /// Pieces in flight. It hides the latency of small pieces, and keeps MPI's lists short.
 const WINDOW: usize = 64;
@@ -21,21 +22,37 @@ const RELAY_BYTES: u64 = 1 << 20;
 
 /// Requests that are under way. Dropping this waits for them.
 #[derive(Default)]
-struct InFlight(VecDeque<Ticket>);
+pub struct InFlight {
+    /// Apart from the rest, so that a transfer of one piece allocates nothing.
+    newest: Option<Ticket>,
+    older: VecDeque<Ticket>,
+}
 
 impl InFlight {
-    fn add(&mut self, ticket: Ticket) {
-        self.0.push_back(ticket);
-        self.wait_until_at_most(WINDOW);
+    /// Takes requests as they are started, and waits for the oldest whenever over `window` are under way.
+    #[inline]
+    pub fn add(&mut self, tickets: impl IntoIterator<Item = Ticket>, window: usize) {
+        for ticket in tickets {
+            if let Some(before) = self.newest.replace(ticket) {
+                self.older.push_back(before);
+                self.older.drain(..(self.older.len() + 1).saturating_sub(window));
+            }
+        }
     }
 
-    fn wait_until_at_most(&mut self, count: usize) {
-        self.0.drain(..self.0.len().saturating_sub(count));
+    pub fn is_empty(&self) -> bool {
+        self.newest.is_none()
+    }
+
+    /// Does not poll.
+    pub fn is_done(&self) -> bool {
+        self.older.iter().chain(&self.newest).all(Ticket::is_done)
     }
 }
 
-fn checked(pointer: Wide, bytes: u64, site: Site) -> &'static Segment {
-    segment::check(pointer, bytes).unwrap_or_else(|bad| bad.stop(site))
+#[inline]
+fn wait_for(tickets: impl Iterator<Item = Ticket>) {
+    InFlight::default().add(tickets, WINDOW);
 }
 
 /// The run of a checked pointer. A local one spans all owners on this node.
@@ -46,30 +63,18 @@ fn run_at(segment: &Segment, pointer: Wide) -> Run {
     }
 }
 
-/// Calls `each` with the run, start and length of every piece of an access, and waits for what it starts.
+/// Checks an access, and gives the run, start and length of each of its pieces.
 #[inline]
-fn for_pieces(
-    pointer: Wide,
-    bytes: u64,
-    site: Site,
-    mut each: impl FnMut(Run, Wide, usize) -> Option<Ticket>,
-) {
-    if bytes == 0 {
-        return;
-    }
-    let (segment, mut in_flight) = (checked(pointer, bytes, site), InFlight::default());
-    let (mut at, end) = (pointer, pointer + bytes);
-    while at < end {
-        let run = run_at(segment, at);
+fn pieces(mut at: Wide, bytes: u64, site: Site) -> impl Iterator<Item = (Run, Wide, usize)> {
+    let segment = (bytes > 0).then(|| check_or_stop(at, bytes, site));
+    let end = at + bytes;
+    iter::from_fn(move || {
+        let (run, start) = (run_at(segment.filter(|_| at < end)?, at), at);
         let most = if run.local.is_some() { bytes } else { net::MAX_TRANSFER as u64 };
-        let length = (run.end.min(end) - at).min(most);
-        match each(run, at, length as usize) {
-            Some(last) if at + length == end => drop(last),
-            Some(ticket) => in_flight.add(ticket),
-            None => {}
-        }
+        let length = (run.end.min(end) - start).min(most);
         at += length;
-    }
+        Some((run, start, length as usize))
+    })
 }
 
 /// `memmove`, in one instruction each way for the sizes that must not tear.
@@ -97,51 +102,66 @@ fn overlapping(buffer: *const u8, pointer: Wide, bytes: u64) -> Option<Wide> {
     (!is_all_here && (mapped.begin..mapped.end).contains(&as_wide)).then_some(as_wide)
 }
 
+/// Reads piece by piece as it is iterated: at once on this node, else by a request, which it gives.
+///
+/// # Safety
+/// `to` must be valid to write for `bytes` until the requests are done, and must not overlap the source.
+#[inline]
+pub unsafe fn start_get(to: *mut u8, from: Wide, bytes: u64, site: Site) -> impl Iterator<Item = Ticket> {
+    // SAFETY: the caller's promise, and `pieces` has checked the source.
+    pieces(from, bytes, site).filter_map(move |(run, at, length)| unsafe {
+        let to = to.add((at - from) as usize);
+        let Some(source) = run.plain(at) else { return Some(net::get(run.owner, to, at, length, site)) };
+        move_bytes(to, source, length);
+        None
+    })
+}
+
+/// Writes likewise.
+///
+/// # Safety
+/// `from` must be valid to read for `bytes` until the requests are done, and must not overlap the destination.
+#[inline]
+pub unsafe fn start_put(to: Wide, from: *const u8, bytes: u64, site: Site) -> impl Iterator<Item = Ticket> {
+    // SAFETY: the caller's promise, and `pieces` has checked the destination.
+    pieces(to, bytes, site).filter_map(move |(run, at, length)| unsafe {
+        let from = from.add((at - to) as usize);
+        let Some(target) = run.plain(at) else { return Some(net::put(run.owner, at, from, length, site)) };
+        move_bytes(target, from, length);
+        None
+    })
+}
+
 /// # Safety
 /// `to` must be valid to write for `bytes`.
 pub unsafe fn get(to: *mut u8, from: Wide, bytes: u64, site: Site) {
-    if let Some(to) = overlapping(to, from, bytes) {
-        return copy(to, from, bytes, site);
+    match overlapping(to, from, bytes) {
+        Some(to) => copy(to, from, bytes, site),
+        // SAFETY: the caller's promise.
+        None => wait_for(unsafe { start_get(to, from, bytes, site) }),
     }
-    // SAFETY: the caller's promise, and `for_pieces` has checked the source.
-    for_pieces(from, bytes, site, |run, at, length| unsafe {
-        let to = to.add((at - from) as usize);
-        match run.plain(at) {
-            Some(source) => move_bytes(to, source, length),
-            None => return Some(net::get(run.owner, to, at, length, site)),
-        }
-        None
-    });
 }
 
 /// # Safety
 /// `from` must be valid to read for `bytes`.
 pub unsafe fn put(to: Wide, from: *const u8, bytes: u64, site: Site) {
-    if let Some(from) = overlapping(from, to, bytes) {
-        return copy(to, from, bytes, site);
+    match overlapping(from, to, bytes) {
+        Some(from) => copy(to, from, bytes, site),
+        // SAFETY: the caller's promise.
+        None => wait_for(unsafe { start_put(to, from, bytes, site) }),
     }
-    // SAFETY: the caller's promise, and `for_pieces` has checked the destination.
-    for_pieces(to, bytes, site, |run, at, length| unsafe {
-        let from = from.add((at - to) as usize);
-        match run.plain(at) {
-            Some(target) => move_bytes(target, from, length),
-            None => return Some(net::put(run.owner, at, from, length, site)),
-        }
-        None
-    });
 }
 
 pub fn fill(to: Wide, byte: u8, bytes: u64, site: Site) {
-    for_pieces(to, bytes, site, |run, at, length| match run.plain(at) {
-        Some(target) => {
-            // SAFETY: `for_pieces` has checked the destination.
-            unsafe { ptr::write_bytes(target, byte, length) };
-            None
-        }
-        None => {
-            Some(net::order(run.owner, net::message(Kind::Fill, &[at, length as u64, byte.into()]), site))
-        }
-    });
+    wait_for(pieces(to, bytes, site).filter_map(|(run, at, length)| {
+        let Some(target) = run.plain(at) else {
+            let message = net::message(Kind::Fill, &[at, length as u64, byte.into()]);
+            return Some(net::order(run.owner, message, site));
+        };
+        // SAFETY: `pieces` has checked the destination.
+        unsafe { ptr::write_bytes(target, byte, length) };
+        None
+    }));
 }
 
 /// `memmove`. Overlap is safe because the pieces go in the right direction, and none is written before the
@@ -150,10 +170,9 @@ pub fn copy(to: Wide, from: Wide, bytes: u64, site: Site) {
     if bytes == 0 {
         return;
     }
-    let (targets, sources) = (checked(to, bytes, site), checked(from, bytes, site));
+    let (targets, sources) = (check_or_stop(to, bytes, site), check_or_stop(from, bytes, site));
     let overlaps = to.abs_diff(from) < bytes;
     let backwards = overlaps && to > from;
-    // Declared first, so that it outlives the requests that read it.
     let mut relay = Relay::default();
     let mut in_flight = InFlight::default();
     let mut left = bytes;
@@ -174,27 +193,28 @@ pub fn copy(to: Wide, from: Wide, bytes: u64, site: Site) {
         left -= length;
 
         // SAFETY: both ranges were checked, and every request ends before this function does.
-        unsafe {
+        let ticket = unsafe {
             match (target.plain(to), source.plain(from)) {
-                (Some(to), Some(from)) => move_bytes(to, from, size),
-                (Some(to), None) => in_flight.add(net::get(source.owner, to, from, size, site)),
-                (None, Some(from)) => in_flight.add(net::put(target.owner, to, from, size, site)),
+                (Some(to), Some(from)) => {
+                    move_bytes(to, from, size);
+                    None
+                }
+                (Some(to), None) => Some(net::get(source.owner, to, from, size, site)),
+                (None, Some(from)) => Some(net::put(target.owner, to, from, size, site)),
                 (None, None) if same_node => {
-                    in_flight.add(net::order(
-                        target.owner,
-                        net::message(Kind::Copy, &[to, from, length]),
-                        site,
-                    ));
+                    Some(net::order(target.owner, net::message(Kind::Copy, &[to, from, length]), site))
                 }
                 (None, None) => {
                     let (buffer, write) = relay.next(size);
                     net::get(source.owner, buffer, from, size, site).wait();
                     *write = Some(net::put(target.owner, to, buffer, size, site));
+                    None
                 }
             }
-        }
-        if overlaps {
-            in_flight.wait_until_at_most(0);
+        };
+        match ticket {
+            Some(ticket) if overlaps => _ = ticket.wait(),
+            _ => in_flight.add(ticket, WINDOW),
         }
     }
 }
@@ -218,14 +238,14 @@ impl Relay {
 
 /// Gives the old value.
 pub fn atomic(at: Wide, op: AtomicOp, bytes: u32, operand: u64, expected: u64, site: Site) -> u64 {
-    let run = checked(at, bytes.into(), site).run_at(at).expect("the access was checked");
+    let run = check_or_stop(at, bytes.into(), site).run_at(at).expect("the access was checked");
     if run.end - at < bytes.into() {
         Fault::Straddles.at(at, bytes.into()).stop(site);
     }
     // SAFETY: the object was checked, and `old` outlives the request.
     unsafe {
         if let Some(object) = run.plain(at) {
-            return crate::atomic::apply(op, object, bytes, operand, expected);
+            return atomic::apply(op, object, bytes, operand, expected);
         }
         let mut old = 0u64;
         let message = net::message(Kind::Atomic, &[at, op as u64, bytes.into(), operand, expected]);

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use std::{hint, io, ptr, slice, thread};
 
 use super::{Call, MAX_ROUND};
-use crate::{memory, os};
+use crate::{memory, os, transfer};
 
 /// With a core each, a wait spins for this long, yields until the second time, and then sleeps. Waking takes
 /// some 50 µs, which is then too little to matter.
@@ -19,6 +19,10 @@ const YIELD_UNTIL: Duration = Duration::from_millis(20);
 /// With too few cores, it yields this often and then sleeps, which leaves the run queue to those with work.
 const CROWDED_YIELDS: u32 = 4;
 
+/// Set beside the status in the word that stops a node, since the status may be 0.
+const STOPPING: u32 = 1 << u8::BITS;
+
+/// The data that fits in a slot's two cache lines.
 const INLINE: usize = 64;
 /// Room for a round's data and its verdict.
 const OVERFLOW: usize = MAX_ROUND + os::PAGE;
@@ -86,7 +90,7 @@ impl Board {
         unsafe {
             if !data.is_empty() {
                 let place = if data.len() <= INLINE { slot.data.get().cast() } else { overflow };
-                crate::transfer::move_bytes(place, data.as_ptr(), data.len());
+                transfer::move_bytes(place, data.as_ptr(), data.len());
             }
             ptr::write(slot.length.get(), data.len() as u32);
             ptr::write(slot.call.get(), call);
@@ -170,7 +174,7 @@ impl Board {
     /// Tells the node that the job is stopping. Gives whether this was the first to.
     pub fn announce_stop(self, status: u8) -> bool {
         let stop = &self.header().stop.0;
-        let first = stop.compare_exchange(0, 0x100 | u32::from(status), SeqCst, Relaxed).is_ok();
+        let first = stop.compare_exchange(0, STOPPING | u32::from(status), SeqCst, Relaxed).is_ok();
         os::wake_all(stop);
         first
     }

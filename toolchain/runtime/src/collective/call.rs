@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::net::{push_words, take_words};
+
 const NAME_WORDS: usize = 4;
 
 /// A collective call: a name in which each `%` stands for an argument, and two arguments.
@@ -100,7 +102,7 @@ impl Verdict {
     pub(super) fn write(&self, message: &mut Vec<u8>) {
         for Vote { call, locale } in [self.least, self.greatest] {
             for words in [&call.name[..], &call.arguments, &[locale as u64]] {
-                crate::net::push_words(message, words);
+                push_words(message, words);
             }
         }
     }
@@ -108,8 +110,7 @@ impl Verdict {
     /// Gives the rest of the bytes too.
     pub(super) fn read(bytes: &[u8]) -> (Self, &[u8]) {
         let vote = |bytes| {
-            let ([name @ .., first, second, locale], rest) =
-                crate::net::take_words::<{ NAME_WORDS + 3 }>(bytes);
+            let ([name @ .., first, second, locale], rest) = take_words::<{ NAME_WORDS + 3 }>(bytes);
             (Vote { call: Call { name, arguments: [first, second] }, locale: locale as usize }, rest)
         };
         let (least, rest) = vote(bytes);

@@ -12,7 +12,8 @@ pub(crate) use board::Board;
 pub use call::{Call, End, Verdict};
 pub(crate) use nodes::deliver;
 
-use crate::{Site, ending, job, net, os};
+use crate::library::calls;
+use crate::{Site, ending, job, net, os, profile};
 
 /// The most bytes that all locales together may add to a round. It fits the cache, and gives the largest job a
 /// word for each locale.
@@ -29,9 +30,9 @@ impl Rounds {
     /// Gives the verdict if the calls differ.
     #[inline]
     fn meet(&mut self, call: Call, mine: &[u8]) -> Result<(), Box<Verdict>> {
-        let _wait = crate::profile::Wait::in_collective(call);
+        let _wait = profile::Wait::in_collective(call);
         let job = job::get();
-        let (board, seats, seat) = (job.board, job.mates.len(), job.here - job.mates.start);
+        let (board, seats, seat) = (job.board, job.mates.len(), job.seat());
         self.last = self.last.wrapping_add(1);
         let (round, gathered) = (self.last, &mut self.gathered);
         gathered.clear();
@@ -48,6 +49,7 @@ impl Rounds {
         if !is_networked {
             board.wait_until(job.crowded, full);
         } else if seat > 0 {
+            // The leader meets the other nodes, and posts the outcome in the seat after the last.
             net::wait_until(Site::UNKNOWN, || board.is_posted(seats, round));
             let (verdict, data) = Verdict::read(board.read(seats, round).1);
             gathered.extend_from_slice(data);
@@ -67,10 +69,11 @@ impl Rounds {
         if agrees && !is_networked {
             return Ok(());
         }
-        self.meet_other_nodes(call)
+        self.reach_verdict(call)
     }
 
-    fn meet_other_nodes(&mut self, call: Call) -> Result<(), Box<Verdict>> {
+    /// Works out the verdict in full: for the other nodes, or to say how this node's calls differ.
+    fn reach_verdict(&mut self, call: Call) -> Result<(), Box<Verdict>> {
         let job = job::get();
         let (board, seats, round) = (job.board, job.mates.len(), self.last);
         let mut verdict = Verdict::of(call, job.here);
@@ -91,13 +94,19 @@ impl Rounds {
     }
 }
 
-/// One round. All locales together add at most [`MAX_ROUND`] bytes, in any proportion.
+/// Refuses a collective that cannot be made now, and waits for this locale's remote calls.
 #[inline]
-pub fn round<T>(call: Call, mine: &[u8], read: impl FnOnce(&[u8]) -> T) -> T {
+fn prepare(call: Call) {
     job::refuse_if_forked("take part in a collective");
     ending::refuse_if_finished(call);
     split::refuse_if_open(call);
-    crate::library::calls::settle(call);
+    calls::settle(call);
+}
+
+/// One round. All locales together add at most [`MAX_ROUND`] bytes, in any proportion.
+#[inline]
+pub fn round<T>(call: Call, mine: &[u8], read: impl FnOnce(&[u8]) -> T) -> T {
+    prepare(call);
     let mut rounds = os::lock(&ROUNDS);
     if let Err(verdict) = rounds.meet(call, mine) {
         ending::disagree(&verdict);
@@ -119,6 +128,13 @@ pub fn barrier(call: Call) {
 /// Whether something holds on every locale.
 pub fn all(call: Call, holds: bool) -> bool {
     round(call, if holds { &[] } else { &[0] }, <[u8]>::is_empty)
+}
+
+/// A word from each locale.
+pub fn words(call: Call, mine: u64) -> Vec<u64> {
+    round(call, &mine.to_le_bytes(), |all| {
+        all.as_chunks().0.iter().copied().map(u64::from_le_bytes).collect()
+    })
 }
 
 /// Fills `all` with the same number of bytes from each locale. `call` must determine that number.

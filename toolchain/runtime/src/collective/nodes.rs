@@ -62,7 +62,7 @@ pub(super) fn exchange(round: u32, verdict: &mut Verdict, data: &mut Vec<u8>) {
     // The blocks of this node and of those after it, round the ring.
     let mut known = net::buffer();
     push_block(&mut known, job.node, data);
-    for distance in (0..).map(|step| 1 << step).take_while(|&distance| distance < nodes) {
+    for distance in job.hops() {
         let step = [round.into(), distance as u64];
         let mut message = net::message(Kind::Collective, &step);
         verdict.write(&mut message);

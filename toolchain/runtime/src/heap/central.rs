@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 use std::ops::Range;
-use std::ptr;
+use std::{mem, ptr};
 
 use super::class::{self, CLASSES, SLAB, Trailer};
 use super::out_of_line;
 use super::spans::Spans;
 use super::view::{Page, View};
-use crate::memory;
 use crate::os::{HUGE_PAGE, PAGE};
+use crate::{ending, memory};
 
 /// A freed object this large goes back to the system at once, as in glibc. A smaller one is cleared and kept.
 const RELEASED_AT_ONCE: usize = 32 << 20;
@@ -114,16 +114,14 @@ impl Central {
                 }
             }
             Page::Retired { bytes } => self.give_pages(offset..offset + bytes.next_multiple_of(PAGE)),
-            _ => {
-                crate::ending::fail("the heap is damaged: the program wrote to freed memory or out of range")
-            }
+            _ => ending::fail("the heap is damaged: the program wrote to freed memory or out of range"),
         }
     }
 
     /// Gives the system what is free and large enough to matter.
     pub fn trim(&mut self) {
         self.take_returned();
-        if std::mem::take(&mut self.kept) > 0 {
+        if mem::take(&mut self.kept) > 0 {
             self.free.at_least(SLAB).for_each(|span| self.release(span.start..span.end.min(self.reached)));
         }
     }

@@ -13,12 +13,16 @@ const SIZES: [usize; 26] = [
 ];
 pub const CLASSES: usize = SIZES.len();
 
+/// Limits on a batch: enough objects to hide the lock, and little memory idle in each thread.
+const BATCH_OBJECTS: usize = 64;
+const BATCH_BYTES: usize = 16 << 10;
+
 #[derive(Clone, Copy)]
 pub struct Class {
     pub size: usize,
     /// Objects in a slab.
     pub count: usize,
-    /// How many move between a thread and the heap at once: enough to hide the lock, and at most 16 KB.
+    /// How many move between a thread and the heap at once.
     pub batch: usize,
     reciprocal: usize,
 }
@@ -38,7 +42,7 @@ pub static ALL: [Class; CLASSES] = {
     while class < CLASSES {
         let size = SIZES[class];
         let count = (SLAB - size_of::<Trailer>()) / (size + size_of::<u16>());
-        let batch = if size <= 256 { 64 } else { (16 << 10) / size };
+        let batch = if size * BATCH_OBJECTS <= BATCH_BYTES { BATCH_OBJECTS } else { BATCH_BYTES / size };
         all[class] = Class { size, count, batch, reciprocal: (1 << 32) / size + 1 };
         class += 1;
     }

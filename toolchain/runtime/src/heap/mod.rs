@@ -16,7 +16,7 @@ use std::{io, ptr};
 
 use central::{Central, List};
 use class::CLASSES;
-use pgas_abi::{Wide, segment_of};
+use pgas_abi::Wide;
 use view::Page;
 pub use view::View;
 
@@ -47,7 +47,7 @@ thread_local! {
 /// How much address space each locale of a node should have for its heap.
 pub fn size_for(mates: usize) -> usize {
     let all = ALL_HEAPS.min(os::limit(libc::RLIMIT_AS) / 4);
-    // Twice the memory leaves room for fragmentation.
+    // The power of two is at least twice the memory, which leaves room for fragmentation.
     let mut each = 1 << (4 * memory::installed()).min(all / mates as u64).max(SMALLEST_HEAP).ilog2();
     // Tools such as valgrind leave far less address space.
     while each > SMALLEST_HEAP as usize && Reservation::new(2 * each * mates).is_err() {
@@ -124,7 +124,7 @@ pub fn free(pointer: Wide) -> Result<(), BadPointer> {
     let heap = segment::find(pointer).and_then(|segment| segment.heap_at(pointer));
     let (view, offset) = heap.ok_or(Fault::NotAnObject.at(pointer, 0))?;
     match view.retire(offset).map_err(|fault| fault.at(pointer, 0))? {
-        _ if segment_of(pointer) != 1 + job::here() => view.give_back(offset),
+        _ if segment::locale_of(pointer) != job::here() => view.give_back(offset),
         Some(class) => with_cache(move |cache| cache.give(class, view.address(offset))),
         None => out_of_line(move || central().reclaim(offset)),
     }

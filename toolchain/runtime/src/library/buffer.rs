@@ -9,7 +9,10 @@ use crate::os::HUGE_PAGE;
 /// That of a distributed array.
 pub const ALIGNMENT: usize = 64;
 
-pub struct Buffer(*mut u8, usize);
+pub struct Buffer {
+    start: *mut u8,
+    bytes: usize,
+}
 
 impl Buffer {
     pub fn zeroed(bytes: usize) -> Self {
@@ -23,11 +26,11 @@ impl Buffer {
             memory::advise(first..end / HUGE_PAGE * HUGE_PAGE, libc::MADV_HUGEPAGE);
             ptr::write_bytes(start, 0, bytes);
         }
-        Self(start.cast(), bytes)
+        Self { start: start.cast(), bytes }
     }
 
     pub fn into_raw(self) -> *mut u8 {
-        mem::ManuallyDrop::new(self).0
+        mem::ManuallyDrop::new(self).start
     }
 }
 
@@ -36,20 +39,20 @@ impl Deref for Buffer {
 
     fn deref(&self) -> &[u8] {
         // SAFETY: the buffer owns these bytes.
-        unsafe { slice::from_raw_parts(self.0, self.1) }
+        unsafe { slice::from_raw_parts(self.start, self.bytes) }
     }
 }
 
 impl DerefMut for Buffer {
     fn deref_mut(&mut self) -> &mut [u8] {
         // SAFETY: the buffer owns these bytes.
-        unsafe { slice::from_raw_parts_mut(self.0, self.1) }
+        unsafe { slice::from_raw_parts_mut(self.start, self.bytes) }
     }
 }
 
 impl Drop for Buffer {
     fn drop(&mut self) {
         // SAFETY: the memory came from `posix_memalign`.
-        unsafe { libc::free(self.0.cast()) };
+        unsafe { libc::free(self.start.cast()) };
     }
 }

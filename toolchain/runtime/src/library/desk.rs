@@ -8,12 +8,13 @@ use std::time::{Duration, Instant};
 
 use pgas_abi::SEGMENTS;
 
-use crate::{Site, ending, job, memory, net, os};
+use crate::{Site, ending, job, memory, net, os, profile};
 
 /// A wait yields for about as long as waking takes, and then sleeps.
 const YIELD_FOR: Duration = Duration::from_micros(50);
 /// Not everything that is waited for rings a bell: a store from another node does not, nor a mismatch.
 const NAP_BESIDE_CALLS: Duration = Duration::from_micros(500);
+/// Only a failure elsewhere takes this long to notice.
 const NAP: Duration = Duration::from_millis(100);
 
 #[repr(C, align(128))]
@@ -28,9 +29,15 @@ pub struct Desk {
     pub unfinished: [AtomicU64; 2],
     /// Wakes threads in [`wait_until`].
     pub bell: Bell,
-    /// At the leader's desk, for even and odd split barriers: how often a locale of this node has arrived,
-    /// and how often a whole node has.
-    pub arrivals: [[AtomicU64; 2]; 2],
+    /// At the leader's desk, for even and odd split barriers.
+    pub arrivals: [Arrivals; 2],
+}
+
+/// How often a locale of this node has arrived, and how often a whole node has.
+#[repr(C)]
+pub struct Arrivals {
+    pub mates: AtomicU64,
+    pub nodes: AtomicU64,
 }
 
 #[repr(C)]
@@ -79,8 +86,10 @@ pub fn own() -> &'static Desk {
 
 /// Waits, and leaves the core to the thread that runs calls whenever that has work.
 pub fn wait_until(mut done: impl FnMut() -> bool) {
-    let (_errno, desk, mut since) = (os::keep_errno(), own(), None);
-    let _wait = crate::profile::Wait::for_data(Site::UNKNOWN);
+    let _errno = os::keep_errno();
+    let _wait = profile::Wait::for_data(Site::UNKNOWN);
+    let desk = own();
+    let mut since = None;
     let has_work = || desk.is_working.load(SeqCst) || desk.mail.load(SeqCst) != 0;
     loop {
         let rings = desk.bell.rings();

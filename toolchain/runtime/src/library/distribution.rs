@@ -1,17 +1,18 @@
 //! Arrays whose owners the program chooses, and questions about who owns what.
 
 use std::ffi::c_int;
-use std::ops;
+use std::{ops, ptr};
 
 use pgas_abi::{Wide, segment_of};
 
+use super::buffer::ALIGNMENT;
 use super::{Range, checked_locale};
 use crate::api::or_null;
 use crate::array::{self, Array};
 use crate::collective::{self, Call};
 use crate::fault::Fault;
 use crate::layout::{Distribution, Layout};
-use crate::{Site, ending, job, net, segment};
+use crate::{Site, access, ending, job, segment};
 
 /// `None` stands for a size that overflowed.
 fn allocate(call: Call, layout: Option<Layout>, bytes: Option<u64>) -> Wide {
@@ -27,11 +28,9 @@ fn cyclic(block: u64, size: u64, bytes: u64) -> Layout {
 
 pub extern "C" fn all_alloc_blocks(my_count: u64, size: u64) -> Wide {
     let call = Call::new("pgas_all_alloc_blocks(..., %)").with([size, 0]);
-    let mut counts = vec![0; 8 * job::locales()];
-    collective::all_gather(call, &my_count.to_le_bytes(), &mut counts);
     let mut end = Some(0u64);
-    let ends = counts.chunks(8).map(|count| {
-        end = end?.checked_add(net::take_words::<1>(count).0[0].checked_mul(size)?);
+    let ends = collective::words(call, my_count).into_iter().map(|count| {
+        end = end?.checked_add(count.checked_mul(size)?);
         end
     });
     let starts: Option<Box<[u64]>> = [Some(0)].into_iter().chain(ends).collect();
@@ -78,7 +77,7 @@ pub extern "C" fn all_alloc_like(model: Wide, unit: u64, size: u64, site: Site) 
 
 /// The distributed array that a pointer is in or just past, and its offset there.
 fn array_at(pointer: Wide, call: &str, site: Site) -> (&'static Array, u64) {
-    let Some(found) = segment::find(pointer) else { segment::why_missing(pointer).at(pointer, 0).stop(site) };
+    let found = segment::find_or_stop(pointer, site);
     let Some(array) = found.array().filter(|array| !array.is_statics) else {
         ending::fail(format_args!("{site}{call} of a pointer that is not into a distributed array"))
     };
@@ -108,12 +107,12 @@ pub extern "C" fn own_block(pointer: Wide, unit: u64, site: Site) -> *mut u8 {
     let block = block(pointer, job::here(), "pgas_own_block", site);
     if block.is_empty() {
         // Not null, which `qsort` and `memcpy` refuse even with no elements.
-        return std::ptr::without_provenance_mut(super::buffer::ALIGNMENT);
+        return ptr::without_provenance_mut(ALIGNMENT);
     }
     if [block.start, block.end].iter().any(|edge| !edge.is_multiple_of(unit)) {
         ending::fail(format_args!(
             "{site}pgas_own_block of an array whose {unit}-byte elements straddle owners"
         ));
     }
-    crate::access::to_plain(pointer + block.start, site)
+    access::to_plain(pointer + block.start, site)
 }

@@ -6,34 +6,28 @@ use std::{iter, ptr};
 use pgas_abi::Wide;
 
 use super::buffer::Buffer;
-use super::copies::Copies;
-use super::{address_of, checked_product, given, given_mut, shared_object, spread};
+use super::copies::MOST_PIECES;
+use super::{checked_product, given, given_mut, shared_object, spread};
 use crate::collective::{self, Call};
+use crate::layout::starts;
+use crate::segment::plain_address;
+use crate::transfer::{self, InFlight};
 use crate::{Site, api, job, net};
 
 /// Up to this many bytes in all travel in one round, which costs less than two more trips.
 const IN_ONE_ROUND: usize = 128 << 10;
 
-/// A word from each locale.
-pub fn words(call: Call, mine: u64) -> Vec<u64> {
-    let read = |all: &[u8]| all.chunks(8).map(|word| net::take_words::<1>(word).0[0]).collect();
-    collective::round(call, &mine.to_le_bytes(), read)
-}
-
-/// Where consecutive parts of these lengths start, and where the last ends.
-pub fn starts(lengths: impl Iterator<Item = usize>) -> Vec<usize> {
-    let ends = lengths.scan(0, |end, length| Some(*end + length).inspect(|&next| *end = next));
-    iter::once(0).chain(ends).collect()
-}
-
 /// Fills the part of `all` that starts at `starts[locale]` from `source(locale)`, for every locale.
 fn fetch(all: &mut [u8], starts: &[usize], source: impl Fn(usize) -> Wide) {
-    let mut copies = Copies::default();
+    let mut copies = InFlight::default();
     // Each locale begins with its next, so that no owner is asked by all at once.
     for locale in (job::here() + 1..job::locales()).chain(0..=job::here()) {
         let part = &mut all[starts[locale]..starts[locale + 1]];
         // SAFETY: the parts are disjoint, and outlive the copies.
-        unsafe { copies.get(part.as_mut_ptr(), source(locale), part.len() as u64) };
+        let tickets = unsafe {
+            transfer::start_get(part.as_mut_ptr(), source(locale), part.len() as u64, Site::UNKNOWN)
+        };
+        copies.add(tickets, MOST_PIECES);
     }
 }
 
@@ -41,8 +35,8 @@ fn fetch(all: &mut [u8], starts: &[usize], source: impl Fn(usize) -> Wide) {
 fn offer<T>(call: Call, bytes: usize, fill: impl FnOnce(&mut [u8]), take: impl FnOnce(&[Wide]) -> T) -> T {
     let mine = shared_object(bytes);
     // SAFETY: the object is new, and has this size.
-    fill(unsafe { given_mut(address_of(mine), bytes) });
-    let taken = take(&words(call, mine));
+    fill(unsafe { given_mut(plain_address(mine), bytes) });
+    let taken = take(&collective::words(call, mine));
     collective::barrier(call);
     api::free_at(mine, Site::UNKNOWN);
     taken
@@ -56,17 +50,18 @@ pub fn all_to_all<'a, P: Iterator<Item = &'a [u8]>>(
     let locales = job::locales();
     let borders = starts((0..locales).map(|locale| parcel(locale).map(<[u8]>::len).sum()));
     // An offer is the borders of its parcels, and then the parcels.
-    let table = 8 * borders.len();
+    const BORDER: usize = size_of::<u64>();
+    let table = BORDER * borders.len();
     let fill = |mut room: &mut [u8]| {
         let mut push = |piece: &[u8]| room.split_off_mut(..piece.len()).expect("room").copy_from_slice(piece);
         borders.iter().for_each(|border| push(&border.to_le_bytes()));
         (0..locales).flat_map(&parcel).for_each(push);
     };
     offer(call, table + borders[locales], fill, |offers| {
-        let mut entries = vec![0; 16 * locales];
-        let own_entry = |locale: usize| offers[locale] + 8 * job::here() as u64;
-        fetch(&mut entries, &starts(iter::repeat_n(16, locales)), own_entry);
-        let spans: Vec<[u64; 2]> = entries.chunks(16).map(|entry| net::take_words(entry).0).collect();
+        let mut entries = vec![0; 2 * BORDER * locales];
+        let own_entry = |locale: usize| offers[locale] + (BORDER * job::here()) as u64;
+        fetch(&mut entries, &starts(iter::repeat_n(2 * BORDER, locales)), own_entry);
+        let spans: Vec<[u64; 2]> = entries.chunks(2 * BORDER).map(|entry| net::take_words(entry).0).collect();
         let starts = starts(spans.iter().map(|[begin, end]| (end - begin) as usize));
         let mut received = Buffer::zeroed(starts[locales]);
         fetch(&mut received, &starts, |locale| offers[locale] + table as u64 + spans[locale][0]);
@@ -110,11 +105,8 @@ pub unsafe extern "C" fn all_to_all_counted(
     // SAFETY: the program gives a count for each locale, as many elements, and room for each locale's count.
     unsafe {
         let count = |locale: usize| counts.add(locale).read();
-        checked_product(
-            (0..job::locales()).map(count).fold(0, usize::saturating_add),
-            size,
-            "pgas_all_to_all",
-        );
+        let total = (0..job::locales()).map(count).fold(0, usize::saturating_add);
+        checked_product(total, size, "pgas_all_to_all");
         let borders = starts((0..job::locales()).map(|locale| count(locale) * size));
         let data = given(data, borders[job::locales()]);
         let (received, starts) = all_to_all(call, |to| iter::once(&data[borders[to]..borders[to + 1]]));
@@ -135,6 +127,7 @@ struct Reduction {
 
 impl Reduction {
     fn new(count: usize, size: usize, operator: c_int) -> Self {
+        // Indexed by the number that the header's macros give, or by `OWN_OPERATOR`.
         const NAMES: [Call; 7] = [
             Call::new("pgas_sum_each(% %-byte integers)"),
             Call::new("pgas_sum_each(% %-byte floats)"),

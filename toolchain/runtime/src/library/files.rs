@@ -57,51 +57,63 @@ fn turns(bytes: u64) -> impl Iterator<Item = Vec<u64>> {
     (0..bytes).step_by(most as usize).map(move |first| spread::shares(first, most.min(bytes - first), 1))
 }
 
+/// Collective. Fills the range from the file's bytes at `offset`.
+fn read(call: Call, file: &File, offset: u64, to: &Spread, bytes: u64) -> Result<(), c_int> {
+    if !to.has_short_blocks() {
+        return agree(
+            call,
+            to.own(0..bytes).try_for_each(|(at, piece)| file.read_exact_at(piece, offset + at)),
+        );
+    }
+    turns(bytes).try_for_each(|borders| {
+        let (start, end) = (borders[job::here()], borders[job::here() + 1]);
+        let mut share = Buffer::zeroed((end - start) as usize);
+        agree(call, file.read_exact_at(&mut share, offset + start))?;
+        to.deal(&borders, &share);
+        Ok(())
+    })
+}
+
+/// Collective. The reverse of [`read`].
+fn write(call: Call, file: &File, offset: u64, from: &Spread, bytes: u64) -> Result<(), c_int> {
+    if !from.has_short_blocks() {
+        return agree(
+            call,
+            from.own(0..bytes).try_for_each(|(at, piece)| file.write_all_at(piece, offset + at)),
+        );
+    }
+    turns(bytes).try_for_each(|borders| {
+        agree(call, file.write_all_at(&from.collect(&borders), offset + borders[job::here()]))
+    })
+}
+
+/// A network file system reports a full disk only now, which dropping the file would ignore.
+fn close(file: File) -> io::Result<()> {
+    // SAFETY: the descriptor has no other owner.
+    if unsafe { libc::close(file.into_raw_fd()) } == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
+}
+
 fn status(result: Result<(), c_int>) -> c_int {
     result.map_err(os::set_errno).map_or(-1, |()| 0)
 }
 
 pub unsafe extern "C" fn all_read(path: *const c_char, offset: u64, to: Wide, bytes: u64) -> c_int {
     let call = Call::new("pgas_all_read(..., %, ..., %)").with([offset, bytes]);
-    let spread = Spread::agree(call, to, bytes);
+    let to = Spread::agree(call, to, bytes);
     // SAFETY: the program gives a path.
     let file = agree(call, unsafe { open(path, false, offset, bytes) });
-    status(file.and_then(|file| match spread {
-        None => Ok(()),
-        Some(spread) if spread.has_short_blocks() => turns(bytes).try_for_each(|borders| {
-            let mut share = Buffer::zeroed((borders[job::here() + 1] - borders[job::here()]) as usize);
-            agree(call, file.read_exact_at(&mut share, offset + borders[job::here()]))?;
-            spread.deal(&borders, &share);
-            Ok(())
-        }),
-        Some(spread) => agree(
-            call,
-            spread.own(0..bytes).try_for_each(|(at, piece)| file.read_exact_at(piece, offset + at)),
-        ),
-    }))
+    status(file.and_then(|file| to.map_or(Ok(()), |to| read(call, &file, offset, &to, bytes))))
 }
 
 pub unsafe extern "C" fn all_write(path: *const c_char, offset: u64, from: Wide, bytes: u64) -> c_int {
     let call = Call::new("pgas_all_write(..., %, ..., %)").with([offset, bytes]);
-    let spread = Spread::agree(call, from, bytes);
+    let from = Spread::agree(call, from, bytes);
     // SAFETY: the program gives a path.
     let file = agree(call, unsafe { open(path, true, offset, bytes) });
     status(file.and_then(|file| {
-        match spread {
-            None => {}
-            Some(spread) if spread.has_short_blocks() => turns(bytes).try_for_each(|borders| {
-                agree(call, file.write_all_at(&spread.collect(&borders), offset + borders[job::here()]))
-            })?,
-            Some(spread) => {
-                agree(
-                    call,
-                    spread.own(0..bytes).try_for_each(|(at, piece)| file.write_all_at(piece, offset + at)),
-                )?;
-            }
+        if let Some(from) = from {
+            write(call, &file, offset, &from, bytes)?;
         }
-        // A network file system reports a full disk only now.
-        // SAFETY: the descriptor has no other owner.
-        let is_closed = unsafe { libc::close(file.into_raw_fd()) } == 0;
-        agree(call, if is_closed { Ok(()) } else { Err(io::Error::last_os_error()) })
+        agree(call, close(file))
     }))
 }

@@ -1,6 +1,6 @@
 //! Finds the runs of iterations that `pgas_forall` gives to this locale.
 
-use pgas_abi::{UNKNOWN_STEP, Wide, segment_of};
+use pgas_abi::{UNKNOWN_STEP, Wide};
 
 use super::Range;
 use crate::layout::Distribution;
@@ -23,8 +23,9 @@ pub extern "C" fn run(address: Wide, step: i64, count: u64) -> Range {
     let (step, count) = if step == UNKNOWN_STEP { (0, 1) } else { (step, count) };
     let all = |owner: usize, end: u64| Range { begin: if owner == job::here() { 0 } else { end }, end };
     let Some(found) = segment::find(address) else { return NO_OWNER };
-    let Some(array) = found.array() else { return all(segment_of(address) - 1, count) };
-    let (array, offset) = (&array.distribution, address.wrapping_sub(found.bounds().start));
+    let Some(array) = found.array() else { return all(segment::locale_of(address), count) };
+    let array = &array.distribution;
+    let offset = address.wrapping_sub(found.bounds().start);
     if offset < array.bytes { own_run(array, job::here(), offset, step, count) } else { NO_OWNER }
 }
 
@@ -46,7 +47,8 @@ fn own_run(array: &Distribution, here: usize, first: u64, step: i64, count: u64)
             _ => count.min(distance.div_ceil(stride)),
         }
     };
-    let (last, mut next) = (before(if backwards { 0 } else { array.bytes }), 0);
+    let last = before(if backwards { 0 } else { array.bytes });
+    let mut next = 0;
     while next < last
         && let Some(block) = array.next_block(here, first.wrapping_add_signed(next as i64 * step), backwards)
     {

@@ -9,11 +9,14 @@ use std::ffi::c_int;
 use std::mem::offset_of;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::thread;
 
-use pgas_abi::{AtomicOp, Wide, segment_of};
+use pgas_abi::{AtomicOp, Wide};
 
-use super::{address_of, calls, desk, shared_object};
-use crate::{Site, api, ending, job, os, transfer};
+use super::{calls, desk, shared_object};
+use crate::os::{self, this_thread};
+use crate::segment::{self, plain_address};
+use crate::{Site, api, ending, job, profile, transfer};
 
 /// A place in a queue, in the heap of the locale that stands there.
 #[repr(C)]
@@ -44,14 +47,9 @@ fn note_held(lock: Wide, place: Wide, site: Site) {
         .insert(lock, Hold { place, thread: this_thread(), is_in_call: calls::is_in_call(), site });
 }
 
-fn this_thread() -> libc::pthread_t {
-    // SAFETY: `pthread_self` has no preconditions.
-    unsafe { libc::pthread_self() }
-}
-
 fn own(place: Wide) -> &'static Place {
     // SAFETY: the place is live until its lock is released, and zeros are valid.
-    unsafe { &*address_of(place) }
+    unsafe { &*plain_address(place) }
 }
 
 fn replace_last(lock: Wide, expected: Wide, last: Wide, site: Site) -> bool {
@@ -61,7 +59,7 @@ fn replace_last(lock: Wide, expected: Wide, last: Wide, site: Site) -> bool {
 /// Writes a field of another's place, and wakes it.
 fn tell(place: Wide, field: usize, value: u64, site: Site) {
     transfer::atomic(place + field as u64, AtomicOp::Exchange, 8, value, 0, site);
-    let owner = segment_of(place) - 1;
+    let owner = segment::locale_of(place);
     if job::get().mates.contains(&owner) {
         desk::of(owner).bell.ring();
     }
@@ -75,8 +73,9 @@ pub extern "C" fn lock(lock: Wide, site: Site) {
     let before = transfer::atomic(lock, AtomicOp::Exchange, 8, place, 0, site);
     if before != 0 {
         tell(before, offset_of!(Place, next), place, site);
-        let _wait = crate::profile::Wait::for_data(site);
-        let (ahead, is_first) = (segment_of(before) - 1, || own(place).is_first.load(SeqCst) != 0);
+        let _wait = profile::Wait::for_data(site);
+        let ahead = segment::locale_of(before);
+        let is_first = || own(place).is_first.load(SeqCst) != 0;
         calls::wait_aside(|| {
             // In this order, since it may hand the lock over just before it goes.
             if job::has_vanished(ahead) && !is_first() {
@@ -140,9 +139,9 @@ pub(crate) fn watch_abandoned() {
     };
     os::spawn("pgas locks", move || {
         loop {
-            std::thread::sleep(ending::GRACE);
+            thread::sleep(ending::GRACE);
             if let Some(place) = waiter() {
-                return ending::abandon_lock(job::here(), segment_of(place) - 1);
+                return ending::abandon_lock(job::here(), segment::locale_of(place));
             }
         }
     });

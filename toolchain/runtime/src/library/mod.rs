@@ -57,7 +57,7 @@ unsafe fn given<'a>(data: *const u8, bytes: usize) -> &'a [u8] {
 
 /// # Safety
 /// As for [`given`], and valid to write.
-unsafe fn given_mut<'a>(data: *mut u8, bytes: usize) -> &'a mut [u8] {
+pub unsafe fn given_mut<'a>(data: *mut u8, bytes: usize) -> &'a mut [u8] {
     // SAFETY: the caller's promise.
     if bytes == 0 { &mut [] } else { unsafe { slice::from_raw_parts_mut(data, bytes) } }
 }
@@ -66,11 +66,6 @@ unsafe fn given_mut<'a>(data: *mut u8, bytes: usize) -> &'a mut [u8] {
 fn shared_object(bytes: usize) -> Wide {
     let address = heap::allocate(bytes).unwrap_or_else(|| out_of_memory(bytes));
     segment::on_locale(job::here(), address)
-}
-
-/// The plain address of an object in a heap of this node.
-fn address_of<T>(object: Wide) -> *mut T {
-    object.wrapping_add(segment::mapping(object).delta) as *mut T
 }
 
 fn out_of_memory(bytes: usize) -> ! {

@@ -6,15 +6,15 @@
 
 use std::ffi::c_int;
 use std::ops::Range;
-use std::{iter, ptr};
+use std::{hint, iter, ptr};
 
 use pgas_abi::Wide;
 
 use super::buffer::{ALIGNMENT, Buffer};
 use super::spread::{self, Spread};
 use super::{checked_product, exchange};
-use crate::collective::Call;
-use crate::job;
+use crate::collective::{self, Call};
+use crate::{job, layout, net};
 
 /// With this many samples from a locale for each locale, none gets over 1 + 1/8 shares.
 const OVERSAMPLING: usize = 8;
@@ -57,7 +57,8 @@ impl Order {
         runs: Range<usize>,
         start: &impl Fn(usize) -> usize,
     ) {
-        let (size, middle) = (if SIZE == 0 { self.size } else { SIZE }, runs.start.midpoint(runs.end));
+        let size = if SIZE == 0 { self.size } else { SIZE };
+        let middle = runs.start.midpoint(runs.end);
         if runs.len() < 2 {
             return;
         }
@@ -71,11 +72,7 @@ impl Order {
             let (mut right, mut out) = (left_end, to.add(start(runs.start)));
             while left < left_end && right < right_end {
                 let takes_right = (self.compare)(left, right) > 0;
-                ptr::copy_nonoverlapping(
-                    std::hint::select_unpredictable(takes_right, right, left),
-                    out,
-                    size,
-                );
+                ptr::copy_nonoverlapping(hint::select_unpredictable(takes_right, right, left), out, size);
                 left = left.add(size * usize::from(!takes_right));
                 right = right.add(size * usize::from(takes_right));
                 out = out.add(size);
@@ -85,29 +82,41 @@ impl Order {
         }
     }
 
-    /// Where this locale's sorted share is to be cut, in bytes: the start of each locale's part, and the end.
-    fn cuts(self, call: Call, share: &[u8], borders: &[u64]) -> Vec<usize> {
-        let (size, locales, here) = (self.size, job::locales(), job::here());
+    /// The size of a sample: an element and then its byte offset among the sorted shares, aligned as the element is.
+    fn sample_size(self) -> usize {
+        (self.size + size_of::<u64>()).next_multiple_of(ALIGNMENT.min(1 << self.size.trailing_zeros()))
+    }
+
+    /// Collective. Evenly spaced samples of every locale's sorted share, merged.
+    fn samples(self, call: Call, share: &[u8], borders: &[u64]) -> Buffer {
+        let (size, record) = (self.size, self.sample_size());
+        let (here, locales) = (job::here(), job::locales());
         let length = |locale: usize| (borders[locale + 1] - borders[locale]) as usize / size;
         let spacing = length(0).div_ceil((OVERSAMPLING * locales).min(MOST_SAMPLES / locales).max(locales));
-        // A sample is an element and then its byte offset among the sorted shares, aligned as the element is.
-        let record = (size + 8).next_multiple_of(ALIGNMENT.min(1 << size.trailing_zeros()));
         let mut mine = Vec::new();
         for at in (0..share.len()).step_by(spacing * size) {
             mine.extend_from_slice(&share[at..at + size]);
             mine.extend_from_slice(&(borders[here] + at as u64).to_le_bytes());
             mine.resize(mine.len().next_multiple_of(record), 0);
         }
-        let starts = exchange::starts((0..locales).map(|locale| length(locale).div_ceil(spacing) * record));
+        let starts = layout::starts((0..locales).map(|locale| length(locale).div_ceil(spacing) * record));
         let mut samples = Buffer::zeroed(starts[locales]);
         // SAFETY: both have the sizes that `starts` gives.
         unsafe { exchange::all_gather(call, mine.as_ptr(), samples.as_mut_ptr(), &starts) };
         Self { size: record, ..self }.merge_runs(&mut samples, locales, |run| starts[run]);
+        samples
+    }
 
+    /// Collective. Where this locale's sorted share is to be cut, in bytes: the start of each locale's part, and
+    /// the end.
+    fn cuts(self, call: Call, share: &[u8], borders: &[u64]) -> Vec<usize> {
+        let (size, record) = (self.size, self.sample_size());
+        let (here, locales) = (job::here(), job::locales());
+        let samples = self.samples(call, share, borders);
         let mut cuts = vec![0];
         for locale in 1..locales {
             let splitter = &samples[samples.len() / record * locale / locales * record..][..record];
-            let ([offset], _) = crate::net::take_words(&splitter[size..]);
+            let ([offset], _) = net::take_words(&splitter[size..]);
             let mut range = cuts[locale - 1] / size..share.len() / size;
             while !range.is_empty() {
                 let middle = range.start.midpoint(range.end);
@@ -127,7 +136,8 @@ pub unsafe extern "C" fn all_sort(array: Wide, count: usize, size: usize, compar
     let call = Call::new("pgas_all_sort(..., %, %, ...)").with([count as u64, size as u64]);
     let bytes = checked_product(count, size, "pgas_all_sort");
     let Some(spread) = Spread::agree(call, array, bytes as u64) else { return };
-    let (order, borders) = (Order { size, compare }, spread::shares(0, count as u64, size as u64));
+    let order = Order { size, compare };
+    let borders = spread::shares(0, count as u64, size as u64);
     let mut share = spread.collect(&borders);
     let elements = share.len() / size;
     order.merge_runs(&mut share, elements, |element| element * size);
@@ -139,6 +149,6 @@ pub unsafe extern "C" fn all_sort(array: Wide, count: usize, size: usize, compar
     let (mut part, starts) = exchange::all_to_all(call, |to| iter::once(&share[cuts[to]..cuts[to + 1]]));
     drop(share);
     order.merge_runs(&mut part, job::locales(), |run| starts[run]);
-    let lengths = exchange::words(call, part.len() as u64).into_iter().map(|length| length as usize);
-    spread.deal(&exchange::starts(lengths).into_iter().map(|at| at as u64).collect::<Vec<_>>(), &part);
+    let lengths = collective::words(call, part.len() as u64).into_iter().map(|length| length as usize);
+    spread.deal(&layout::starts(lengths).into_iter().map(|at| at as u64).collect::<Vec<_>>(), &part);
 }

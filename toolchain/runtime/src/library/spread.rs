@@ -26,13 +26,15 @@ impl Spread {
     /// Collective. Checks that all locales name the same bytes, and gives `None` if there are none.
     pub fn agree(call: Call, start: Wide, bytes: u64) -> Option<Self> {
         let mine = start.to_le_bytes();
-        if !collective::round(call, &mine, |all| all.chunks(mine.len()).all(|theirs| theirs == mine))
-            && bytes > 0
-        {
+        let is_same =
+            collective::round(call, &mine, |all| all.chunks(mine.len()).all(|theirs| theirs == mine));
+        if bytes == 0 {
+            return None;
+        }
+        if !is_same {
             ending::fail(format_args!("the locales gave different pointers to {call}"));
         }
-        let segment = || segment::check(start, bytes).unwrap_or_else(|bad| bad.stop(Site::UNKNOWN));
-        (bytes > 0).then(|| Self { call, start, segment: segment() })
+        Some(Self { call, start, segment: segment::check_or_stop(start, bytes, Site::UNKNOWN) })
     }
 
     pub fn has_short_blocks(&self) -> bool {

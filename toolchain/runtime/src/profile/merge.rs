@@ -3,14 +3,15 @@
 //! A site's address means nothing to another process, so each counter travels as a [`Record`].
 
 use std::collections::BTreeMap;
+use std::{env, iter};
 
 use pgas_abi::Technique;
 use pgas_profile::{Collective, FORMAT, Header, Line, Locale, Profile, Traffic, VERSION};
 
 use super::ledger::{Account, Counters};
 use crate::collective::{self, Call, MAX_ROUND};
-use crate::job;
 use crate::net::{push_words, take_words};
+use crate::{job, layout};
 
 /// A line does not list an optimisation that had under one in this many of its accesses, like the cache for
 /// the few elements at the edge of a bulk transfer.
@@ -24,6 +25,7 @@ const TECHNIQUES: [(Technique, &str); 5] = [
     (Technique::Cached, "cached"),
 ];
 
+// The kinds of record. A run gives a locale's time from start to end.
 const SITE: u64 = 0;
 const PEER: u64 = 1;
 const COLLECTIVE: u64 = 2;
@@ -109,18 +111,17 @@ pub fn gather(accounts: &[(Account, &Counters)], seconds: f64, tick: f64) -> Opt
     Record { kind: RUN, seconds, ..Record::default() }.write(&mut mine);
     accounts.iter().for_each(|&(account, counters)| write_account(account, counters, tick, &mut mine));
 
-    let mut lengths = vec![0; 8 * job::locales()];
-    collective::all_gather(CALL, &mine.len().to_le_bytes(), &mut lengths);
-    let lengths = lengths.as_chunks().0.iter().map(|&length| usize::from_le_bytes(length));
-    let (start, mut all) = (lengths.clone().take(job::here()).sum(), Vec::new());
-    for from in (0..lengths.sum()).step_by(MAX_ROUND) {
+    let starts = layout::starts(collective::words(CALL, mine.len() as u64).into_iter().map(|it| it as usize));
+    let start = starts[job::here()];
+    let mut all = Vec::new();
+    for from in (0..starts[job::locales()]).step_by(MAX_ROUND) {
         let [begin, end] = [from, from + MAX_ROUND].map(|at: usize| at.saturating_sub(start).min(mine.len()));
         collective::round(CALL, &mine[begin..end], |gathered| {
             all.extend_from_slice(if job::here() == 0 { gathered } else { &[] });
         });
     }
     let mut rest = &all[..];
-    (job::here() == 0).then(|| add_up(std::iter::from_fn(|| Record::take(&mut rest))))
+    (job::here() == 0).then(|| add_up(iter::from_fn(|| Record::take(&mut rest))))
 }
 
 /// A line, and its accesses by their sets of techniques.
@@ -189,7 +190,7 @@ fn add_up<'a>(records: impl Iterator<Item = Record<'a>>) -> Profile {
     let pair = |((from, to), (messages, bytes))| Traffic { from, to, messages, bytes };
     Profile {
         header: Header { format: FORMAT.into(), version: VERSION },
-        program: std::env::args_os().next().unwrap_or_default().to_string_lossy().into_owned(),
+        program: env::args_os().next().unwrap_or_default().to_string_lossy().into_owned(),
         locales,
         lines,
         collectives,

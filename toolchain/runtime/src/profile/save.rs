@@ -1,13 +1,13 @@
 //! Locale 0's part: where the profile goes, and writing it there and to standard error.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::env;
 use std::ffi::OsStr;
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{self, Path, PathBuf};
 use std::sync::OnceLock;
-use std::{env, io::ErrorKind};
 
 use pgas_profile::{Profile, USUAL_FILE, VARIABLE};
 
@@ -42,7 +42,7 @@ fn check(path: &Path) -> io::Result<()> {
         Err(_) if !path.is_file() && !path.is_dir() => Ok(()),
         Err(_) => {
             let mut first = [0];
-            let length = io::Read::read(&mut File::options().read(true).write(true).open(path)?, &mut first)?;
+            let length = File::options().read(true).write(true).open(path)?.read(&mut first)?;
             let is_profile = length == 0 || first == *b"{";
             if is_profile { Ok(()) } else { Err(io::Error::other("that file holds something else")) }
         }

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::time::Duration;
 use std::{env, fs, process, thread};
 
-use crate::{ending, job};
+use crate::{ending, job, os};
 
 /// Holds a locale, the process id of `pgas-run` and a file, with colons between them.
 const VARIABLE: &str = "PGAS_DEBUGGER";
@@ -26,8 +26,8 @@ pub fn wait() {
     if locale != job::here() || file.exists() {
         return;
     }
-    // SAFETY: a plain call. Where Yama is on, it lets the launcher's children attach.
-    unsafe { libc::prctl(libc::PR_SET_PTRACER, launcher) };
+    // Where Yama is on, this lets the launcher's children attach.
+    os::configure(libc::PR_SET_PTRACER, launcher as u64);
     super::or_fail(fs::write(file, format!("{}\n", process::id())), "call the debugger");
     while fs::read_to_string("/proc/self/status").is_ok_and(|status| status.contains("TracerPid:\t0\n")) {
         if !file.exists() {

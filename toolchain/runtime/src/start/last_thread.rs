@@ -22,7 +22,8 @@ fn threads() -> BTreeSet<PathBuf> {
 
 /// Threads that appear during `start` are not the program's.
 pub fn excluding_new_threads<T>(start: impl FnOnce() -> T) -> T {
-    let (before, result) = (threads(), start());
+    let before = threads();
+    let result = start();
     MPI_THREADS.get_or_init(|| &threads() - &before);
     result
 }

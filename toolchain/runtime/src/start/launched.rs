@@ -7,7 +7,7 @@ use super::{or_fail, signals};
 use crate::collective::Board;
 use crate::job::{Job, MAX_LOCALES};
 use crate::mpi::{self, Backend};
-use crate::{ending, heap, memory, os};
+use crate::{ending, heap, layout, memory, os};
 
 /// The job, and the size of a heap.
 pub fn join(launch: &Launch) -> (Job, usize) {
@@ -39,23 +39,13 @@ pub fn join(launch: &Launch) -> (Job, usize) {
     }
     let ranks = nodes.concat();
     let here = ranks.iter().position(|&rank| rank == world.rank as usize).expect("every rank has a node");
-    let ends = nodes.iter().scan(0, |end, node| Some(*end + node.len()).inspect(|&next| *end = next));
-    let node_starts: Vec<_> = [0].into_iter().chain(ends).collect();
+    let node_starts = layout::starts(nodes.iter().map(Vec::len));
     let node = node_starts.partition_point(|&start| start <= here) - 1;
     let mates = node_starts[node]..node_starts[node + 1];
     // SAFETY: every process makes this call.
     unsafe { (backend.connect)(here as u32) };
 
-    let leads = here == mates.start;
-    let descriptor =
-        if leads && mates.len() > 1 { or_fail(memory::create_shared(), "make shared memory") } else { 0 };
-    let offer =
-        [os::proc_id(), descriptor as u64, if leads { heap::size_for(mates.len()) as u64 } else { 0 }];
-    let [leader, descriptor, heap_size] = all_gather(backend, locales, offer)[ranks[mates.start]];
-    if !leads {
-        let action = "open the shared memory of this node (PGAS_LOCALES_PER_NODE=1 does without)";
-        or_fail(memory::join_shared(leader, descriptor), action);
-    }
+    let heap_size = share_memory(backend, locales, &ranks[mates.clone()], here == mates.start);
     let board = or_fail(Board::map(mates.len()), "map shared memory");
 
     // A launcher may bind each process to one core, so this process's own affinity says nothing.
@@ -63,7 +53,22 @@ pub fn join(launch: &Launch) -> (Job, usize) {
     let cores = unsafe { libc::sysconf(libc::_SC_NPROCESSORS_ONLN) } as usize;
     let crowded = hosts.iter().filter(|[host, _]| *host == u64::from(world.host)).count() > cores;
     signals::watch(here);
-    (Job { here, locales, node_starts, node, mates, crowded, board, mpi: Some(backend) }, heap_size as usize)
+    (Job { here, locales, node_starts, node, mates, crowded, board, mpi: Some(backend) }, heap_size)
+}
+
+/// Collective. Each node's leader makes its memory and chooses the size of a heap, which this gives.
+fn share_memory(backend: &Backend, processes: usize, mates_ranks: &[usize], leads: bool) -> usize {
+    let mates = mates_ranks.len();
+    let descriptor =
+        if leads && mates > 1 { or_fail(memory::create_shared(), "make shared memory") } else { 0 };
+    let heap_size = if leads { heap::size_for(mates) } else { 0 };
+    let offer = [os::proc_id(), descriptor as u64, heap_size as u64];
+    let [leader, descriptor, heap_size] = all_gather(backend, processes, offer)[mates_ranks[0]];
+    if !leads {
+        let action = "open the shared memory of this node (PGAS_LOCALES_PER_NODE=1 does without)";
+        or_fail(memory::join_shared(leader, descriptor), action);
+    }
+    heap_size as usize
 }
 
 /// By rank.

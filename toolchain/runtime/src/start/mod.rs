@@ -8,6 +8,7 @@ mod signals;
 mod supervisor;
 
 use std::fs::File;
+use std::ops::Range;
 use std::os::fd::AsRawFd;
 use std::{io, thread};
 
@@ -15,10 +16,12 @@ use settings::Mode;
 
 use crate::collective::{self, Board, Call};
 use crate::job::{self, Job};
-use crate::{ending, heap, leaks, memory, net, os, segment};
+use crate::{ending, heap, leaks, memory, net, os, profile, region, segment};
+
+const START: Call = Call::new("the runtime's start");
 
 pub fn start() {
-    crate::region::set_cap(settings::buffer_bytes().unwrap_or_else(|error| ending::fail(error)));
+    region::set_cap(settings::buffer_bytes().unwrap_or_else(|error| ending::fail(error)));
     let (job, heap_size) = match settings::read().unwrap_or_else(|error| ending::fail(error)) {
         Mode::Machine { locales } => on_machine(locales),
         Mode::Launched(launch) => {
@@ -39,17 +42,22 @@ pub fn start() {
         net::helper::start();
     }
 
-    const START: Call = Call::new("the runtime's start");
-    let (mut mine, mut all) = (Vec::new(), vec![0; 16 * job.locales]);
+    add_locales(own_heap);
+    last_thread::watch();
+    debugger::wait();
+    profile::decide(START);
+}
+
+/// Collective. Gives each locale its segment.
+fn add_locales(own_heap: Range<usize>) {
+    let mut mine = Vec::new();
     net::push_words(&mut mine, &[own_heap.start as u64, own_heap.end as u64]);
+    let mut all = vec![0; mine.len() * job::locales()];
     collective::all_gather(START, &mine, &mut all);
     for (locale, theirs) in all.chunks(mine.len()).enumerate() {
         let ([start, end], _) = net::take_words(theirs);
         segment::add_locale(locale, start as usize..end as usize, heap::view_of(locale));
     }
-    last_thread::watch();
-    debugger::wait();
-    crate::profile::decide(START);
 }
 
 fn or_fail<T>(result: io::Result<T>, action: &str) -> T {
@@ -61,7 +69,8 @@ fn on_machine(locales: usize) -> (Job, usize) {
     if locales > 1 {
         or_fail(memory::create_shared(), "make shared memory");
     }
-    let (board, heap_size) = (or_fail(Board::map(locales), "map shared memory"), heap::size_for(locales));
+    let board = or_fail(Board::map(locales), "map shared memory");
+    let heap_size = heap::size_for(locales);
     let crowded = locales > 1 && thread::available_parallelism().is_ok_and(|cores| locales > cores.get());
     let here = if locales > 1 { supervisor::fork_locales(locales, board) } else { 0 };
     let node_starts = vec![0, locales];

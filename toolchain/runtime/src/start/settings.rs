@@ -1,8 +1,10 @@
 //! What the environment says about how to run.
 
 use std::env;
+use std::ops::RangeInclusive;
 
 use crate::job::MAX_LOCALES;
+use crate::region::{LARGEST_CAP, SMALLEST_CAP, USUAL_CAP};
 
 /// Each of these forks and maps the heaps of all the others.
 const MAX_LOCALES_PER_NODE: usize = 4096;
@@ -34,30 +36,29 @@ pub struct Launch {
 }
 
 pub fn read() -> Result<Mode, String> {
-    parse(|name| env::var_os(name).map(|value| value.to_string_lossy().into_owned()))
+    parse(from_environment)
 }
 
 /// The most that one thread's buffers may take.
 pub fn buffer_bytes() -> Result<u64, String> {
-    use crate::region::{LARGEST_CAP, SMALLEST_CAP, USUAL_CAP};
-    let Some(text) = env::var_os("PGAS_BUFFER_BYTES") else { return Ok(USUAL_CAP) };
-    let bytes = text
-        .to_str()
-        .and_then(|text| text.parse().ok())
-        .filter(|bytes| (SMALLEST_CAP..=LARGEST_CAP).contains(bytes));
-    bytes.ok_or(format!(
-        "PGAS_BUFFER_BYTES must be a whole number from {SMALLEST_CAP} to {LARGEST_CAP}, not {text:?}"
-    ))
+    let name = "PGAS_BUFFER_BYTES";
+    let within = SMALLEST_CAP as usize..=LARGEST_CAP as usize;
+    from_environment(name).map_or(Ok(USUAL_CAP), |text| number(name, &text, within).map(|bytes| bytes as u64))
+}
+
+fn from_environment(name: &str) -> Option<String> {
+    env::var_os(name).map(|value| value.to_string_lossy().into_owned())
+}
+
+fn number(name: &str, text: &str, within: RangeInclusive<usize>) -> Result<usize, String> {
+    text.parse().ok().filter(|number| within.contains(number)).ok_or_else(|| {
+        format!("{name} must be a whole number from {} to {}, not {text:?}", within.start(), within.end())
+    })
 }
 
 fn parse(variable: impl Fn(&str) -> Option<String>) -> Result<Mode, String> {
-    let count = |name: &str, most: usize| {
-        let parse = |text: String| match text.parse() {
-            Ok(count) if (1..=most).contains(&count) => Ok(count),
-            _ => Err(format!("{name} must be a whole number from 1 to {most}, not {text:?}")),
-        };
-        variable(name).map(parse).transpose()
-    };
+    let count =
+        |name: &str, most: usize| variable(name).map(|text| number(name, &text, 1..=most)).transpose();
     let per_node =
         count("PGAS_LOCALES_PER_NODE", MAX_LOCALES)?.unwrap_or(MAX_LOCALES).min(MAX_LOCALES_PER_NODE);
     let first_of = |names: &[&str]| {

@@ -4,7 +4,7 @@
 use std::ffi::c_int;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Instant;
-use std::{io, mem, ptr};
+use std::{io, ptr};
 
 use super::signals;
 use crate::collective::{Board, Call, End};
@@ -66,25 +66,17 @@ impl Supervisor {
             if self.board.stop_status().is_some() {
                 self.deadline.get_or_insert_with(|| Instant::now() + ending::FLUSH_TIME);
             }
-            let limit = self.deadline.map(|deadline| os::timespec(deadline.duration_since(Instant::now())));
-            // SAFETY: zeros are a valid `siginfo_t`, and the pointers are valid for the call.
-            let (signal, info) = unsafe {
-                let mut info = mem::zeroed();
-                (
-                    libc::sigtimedwait(watched, &mut info, limit.as_ref().map_or(ptr::null(), ptr::from_ref)),
-                    info,
-                )
-            };
-            match signal {
-                libc::SIGCHLD => self.reap(),
-                -1 if io::Error::last_os_error().kind() == io::ErrorKind::Interrupted => {}
-                -1 => {
+            let limit = self.deadline.map(|deadline| deadline.duration_since(Instant::now()));
+            match os::wait_for_signal(watched, limit).map(|info| (info.si_signo, info.si_code)) {
+                Ok((libc::SIGCHLD, _)) => self.reap(),
+                // The terminal has sent Ctrl-C to the locales too.
+                Ok((libc::SIGINT | libc::SIGQUIT, libc::SI_KERNEL)) => {}
+                Ok((signal, _)) => self.send(signal),
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(_) => {
                     self.send(libc::SIGKILL);
                     self.deadline = Some(Instant::now() + ending::FLUSH_TIME);
                 }
-                // The terminal has sent Ctrl-C to the locales too.
-                libc::SIGINT | libc::SIGQUIT if info.si_code == libc::SI_KERNEL => {}
-                _ => self.send(signal),
             }
         }
         if let Some(signal) = self.signal {

@@ -13,13 +13,14 @@ use pgas_abi::Wide;
 use super::function::{Body, Function, Names};
 use super::{IS_IN_USE, runner};
 use crate::library::buffer::Buffer;
-use crate::library::{address_of, desk, given, given_mut, shared_object};
+use crate::library::{desk, given, given_mut, shared_object};
 use crate::net::{self, Kind};
-use crate::{Site, api, job, segment, transfer};
+use crate::segment::{self, plain_address};
+use crate::{Site, api, job, transfer};
 
 /// MPI sends up to 64 KB over TCP without waiting for the receiver. Of anything longer, only the address goes.
 pub const LONGEST_MESSAGE: usize = 62 << 10;
-/// What a run may take besides its payloads.
+/// What a run may take besides its payloads: four words, and padding to its alignment.
 pub const RUN_OVERHEAD: usize = 32 + 8;
 const RUN_ALIGNMENT: usize = 16;
 
@@ -59,6 +60,7 @@ pub struct Head {
     bytes: usize,
     /// Where the whole letter is, if only its head has come.
     whole: Wide,
+    /// Padding, which would otherwise be sent uninitialised.
     unused: u64,
 }
 
@@ -75,7 +77,7 @@ pub struct Draft {
     names: Names,
 }
 
-/// Where the head is in a message.
+/// Where the head is in a message: after its kind.
 const HEAD: usize = 8;
 
 impl Draft {
@@ -129,7 +131,7 @@ impl Draft {
 fn copy_to_heap(bytes: &[u8]) -> Wide {
     let object = shared_object(bytes.len());
     // SAFETY: the object is new, and has this size.
-    unsafe { ptr::copy_nonoverlapping(bytes.as_ptr(), address_of(object), bytes.len()) };
+    unsafe { ptr::copy_nonoverlapping(bytes.as_ptr(), plain_address(object), bytes.len()) };
     object
 }
 
@@ -137,7 +139,7 @@ fn leave_at(locale: usize, letter: Wide) {
     let desk = desk::of(locale);
     let _ = desk.mail.fetch_update(SeqCst, SeqCst, |before| {
         // SAFETY: the letter is ours until it is on the list.
-        unsafe { (*address_of::<Head>(letter)).before = before };
+        unsafe { (*plain_address::<Head>(letter)).before = before };
         Some(letter)
     });
     desk.mail_bell.ring();
@@ -164,7 +166,7 @@ pub fn collect() -> impl Iterator<Item = Letter> {
 impl Letter {
     pub fn head(&self) -> Head {
         // SAFETY: a letter starts with its head.
-        unsafe { *address_of(self.0) }
+        unsafe { *plain_address(self.0) }
     }
 
     /// Runs the calls and frees the letter. Gives the result, if somebody waits for it.
@@ -178,11 +180,12 @@ impl Letter {
             whole
         });
         // SAFETY: a letter that is here has the size that its head gives.
-        let whole = fetched.as_deref().unwrap_or_else(|| unsafe { given(address_of(self.0), head.bytes) });
+        let whole = fetched.as_deref().unwrap_or_else(|| unsafe { given(plain_address(self.0), head.bytes) });
         let mut result = (head.answer != 0).then(|| Buffer::zeroed(head.result_bytes));
         let place =
             result.as_mut().filter(|room| !room.is_empty()).map_or(ptr::null_mut(), |room| room.as_mut_ptr());
-        let (mut runs, mut names) = (&whole[size_of::<Head>()..], Names::default());
+        let mut runs = &whole[size_of::<Head>()..];
+        let mut names = Names::default();
         while !runs.is_empty() {
             let ([object, offset, bytes, count], payloads) = net::take_words(runs);
             let function = names.function([object, offset], head.from).expect("a name is not that of null");
@@ -206,7 +209,8 @@ unsafe fn call_each(function: Body, payloads: &[u8], bytes: usize, result: *mut 
     /// Enough to cover a miss with calls of a few nanoseconds.
     const CALLS_AHEAD: usize = 16;
     let first_word = |payload: &[u8]| net::take_words::<1>(payload).0[0];
-    let (first, mut calls) = (first_word(payloads), payloads.chunks_exact(stride(bytes)));
+    let first = first_word(payloads);
+    let mut calls = payloads.chunks_exact(stride(bytes));
     // SAFETY: the caller's promise. A prefetch never faults.
     unsafe {
         if let Some(run) = segment::find(first).and_then(|segment| segment.mapped_run_at(first)) {
@@ -220,11 +224,14 @@ unsafe fn call_each(function: Body, payloads: &[u8], bytes: usize, result: *mut 
     }
 }
 
+/// In a receipt that acknowledges nothing.
+const NO_ORIGIN: u64 = u64::MAX;
+
 impl Head {
     /// Sends the result if there is one, and the acknowledgement if it is due.
     pub fn send_receipt(&self, result: Option<&[u8]>, acknowledges: bool) {
         let (answer, mut result) = result.map_or((0, &[][..]), |result| (self.answer, result));
-        let acknowledged = if acknowledges { self.origin as u64 } else { u64::MAX };
+        let acknowledged = if acknowledges { self.origin as u64 } else { NO_ORIGIN };
         if job::get().mates.contains(&self.from) {
             return apply_receipt(self.from, answer, acknowledged, result);
         }
@@ -255,7 +262,7 @@ fn apply_receipt(locale: usize, answer: Wide, acknowledged: u64, result: &[u8]) 
         desk.mail_bell.ring();
     }
     if answer != 0 {
-        let place = address_of::<Answer>(answer);
+        let place = plain_address::<Answer>(answer);
         // SAFETY: the caller keeps its answer, with room for the result, until it is there.
         unsafe {
             given_mut(place.add(1).cast(), result.len()).copy_from_slice(result);

@@ -18,6 +18,7 @@ mod outbox;
 mod runner;
 
 use std::ffi::c_int;
+use std::fmt::Display;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
@@ -27,7 +28,8 @@ pub use outbox::{Cursor, start_run};
 pub(crate) use runner::{start, wait_aside};
 
 use self::mail::{Answer, Draft, Origin};
-use super::{address_of, checked_locale, desk, given, given_mut, shared_object};
+use super::{checked_locale, desk, given, given_mut, shared_object};
+use crate::segment::plain_address;
 use crate::{Site, api, ending, os};
 
 /// Whether this locale has made a call or run one.
@@ -41,16 +43,18 @@ pub unsafe extern "C" fn on(
     result: *mut u8,
     result_bytes: usize,
 ) {
-    let (_errno, locale) = (os::keep_errno(), checked_locale(locale, "pgas_on"));
+    let _errno = os::keep_errno();
+    let locale = checked_locale(locale, "pgas_on");
     outbox::flush_own_to(locale);
     let answer = shared_object(size_of::<Answer>().saturating_add(result_bytes));
-    // SAFETY: the program gives buffers of these sizes. The answer is live until it is freed here, and its
-    // result has been written when it says so.
+    let mut draft = Draft::new(runner::origin(), answer, result_bytes);
+    // SAFETY: the program gives this many bytes.
+    draft.add(function, bytes, 1, unsafe { given(payload, bytes) });
+    draft.send(locale);
+    let place = plain_address::<Answer>(answer);
+    // SAFETY: the program gives room for the result. The answer is live until it is freed here, and its result
+    // has been written when it says so.
     unsafe {
-        let (mut draft, place) =
-            (Draft::new(runner::origin(), answer, result_bytes), address_of::<Answer>(answer));
-        draft.add(function, bytes, 1, given(payload, bytes));
-        draft.send(locale);
         wait_aside(|| (*place).is_there.load(SeqCst));
         given_mut(result, result_bytes).copy_from_slice(given(place.add(1).cast(), result_bytes));
     }
@@ -63,10 +67,10 @@ pub extern "C" fn on_wait() {
 
 /// Waits for every call that this locale's program has made, and for those that they make.
 #[inline]
-pub(crate) fn settle(before: impl std::fmt::Display) {
+pub(crate) fn settle(before: impl Display) {
     #[cold]
-    fn wait(before: &dyn std::fmt::Display) {
-        if runner::origin() == Origin::Call {
+    fn wait(before: &dyn Display) {
+        if is_in_call() {
             ending::fail(format_args!("{before} inside a remote call"));
         }
         let _errno = os::keep_errno();
@@ -80,7 +84,7 @@ pub(crate) fn settle(before: impl std::fmt::Display) {
 
 /// The same for a locale that ends well.
 pub(crate) fn settle_at_end() {
-    if runner::origin() == Origin::Program {
+    if !is_in_call() {
         settle("exit");
     }
 }

@@ -41,9 +41,22 @@ const NO_RUN: usize = usize::MAX;
 #[derive(Default)]
 struct Lane {
     data: Vec<u8>,
-    /// Each with its function, the size of its payloads, and where they start.
-    runs: Vec<(Function, usize, usize)>,
+    runs: Vec<Run>,
+    /// How much of the data has gone already.
     sent: usize,
+}
+
+/// Calls of one function, with payloads of one size that lie in the lane's data from `start` on.
+struct Run {
+    function: Function,
+    bytes: usize,
+    start: usize,
+}
+
+struct Lanes {
+    by_locale: Vec<Lane>,
+    /// The locales whose lanes have runs.
+    open: Vec<usize>,
 }
 
 struct Outbox {
@@ -51,8 +64,7 @@ struct Outbox {
     /// An outbox passes to a new thread once this one is gone, and with it the header's pointers to the cursors.
     thread: AtomicI32,
     cursors: Box<[Cursor]>,
-    /// The lanes, and which of them have runs.
-    lanes: Mutex<(Vec<Lane>, Vec<usize>)>,
+    lanes: Mutex<Lanes>,
 }
 
 // SAFETY: only the outbox's thread uses the cells.
@@ -70,25 +82,19 @@ fn is_gone(thread: libc::pid_t) -> bool {
 }
 
 fn lane_bytes() -> usize {
-    (ALL_LANES / job::locales()).clamp(SMALLEST_LANE, LONGEST_MESSAGE - 256)
+    /// Ample for a letter's head.
+    const HEADROOM: usize = 256;
+    (ALL_LANES / job::locales()).clamp(SMALLEST_LANE, LONGEST_MESSAGE - HEADROOM)
 }
 
 fn lease() -> &'static Outbox {
     job::refuse_if_forked("make a remote call");
     IS_IN_USE.store(true, Relaxed);
-    let (origin, mut outboxes) = (runner::origin(), os::lock(&OUTBOXES));
+    let origin = runner::origin();
+    let mut outboxes = os::lock(&OUTBOXES);
     let free = outboxes.iter().find(|outbox| outbox.origin == origin && is_gone(outbox.thread.load(Relaxed)));
     let outbox = free.copied().unwrap_or_else(|| {
-        let cursor = |_| Cursor {
-            function: Cell::new(0),
-            bytes: Cell::new(NO_RUN),
-            data: Cell::new(ptr::null_mut()),
-            length: AtomicUsize::new(0),
-            limit: Cell::new(0),
-        };
-        let lanes = Mutex::new(((0..job::locales()).map(|_| Lane::default()).collect(), Vec::new()));
-        let cursors = (0..job::locales()).map(cursor).collect();
-        let outbox = &*Box::leak(Box::new(Outbox { origin, thread: 0.into(), cursors, lanes }));
+        let outbox = &*Box::leak(Box::new(Outbox::new(origin)));
         outboxes.push(outbox);
         outbox
     });
@@ -105,9 +111,11 @@ pub unsafe extern "C" fn start_run(
     payload: *const u8,
     bytes: usize,
 ) -> *const Cursor {
-    let (_errno, locale) = (os::keep_errno(), checked_locale(locale, "pgas_on_async"));
+    let _errno = os::keep_errno();
+    let locale = checked_locale(locale, "pgas_on_async");
     let outbox = OWN.get().unwrap_or_else(lease);
-    let (cursor, needed) = (&outbox.cursors[locale], stride(bytes) + RUN_OVERHEAD);
+    let cursor = &outbox.cursors[locale];
+    let needed = stride(bytes) + RUN_OVERHEAD;
     if cursor.bytes.get() != NO_RUN && cursor.length.load(Relaxed) + needed > cursor.limit.get() {
         flush_own_to(locale);
         keep_pace(outbox.origin);
@@ -120,8 +128,8 @@ pub unsafe extern "C" fn start_run(
         keep_pace(outbox.origin);
         return outbox.cursors.as_ptr();
     }
-    let (lanes, open) = &mut *os::lock(&outbox.lanes);
-    let lane = &mut lanes[locale];
+    let Lanes { by_locale, open } = &mut *os::lock(&outbox.lanes);
+    let lane = &mut by_locale[locale];
     if lane.runs.is_empty() {
         lane.data.resize(lane_bytes(), 0);
         cursor.data.set(lane.data.as_mut_ptr());
@@ -129,7 +137,7 @@ pub unsafe extern "C" fn start_run(
         open.push(locale);
     }
     let start = cursor.length.load(Relaxed);
-    lane.runs.push((function, bytes, start));
+    lane.runs.push(Run { function, bytes, start });
     cursor.function.set(address(function));
     cursor.bytes.set(bytes);
     cursor.limit.set(cursor.limit.get() - RUN_OVERHEAD);
@@ -151,14 +159,27 @@ fn keep_pace(origin: Origin) {
 }
 
 impl Outbox {
+    fn new(origin: Origin) -> Self {
+        let cursor = |_| Cursor {
+            function: Cell::new(0),
+            bytes: Cell::new(NO_RUN),
+            data: Cell::new(ptr::null_mut()),
+            length: AtomicUsize::new(0),
+            limit: Cell::new(0),
+        };
+        let cursors = (0..job::locales()).map(cursor).collect();
+        let by_locale = (0..job::locales()).map(|_| Lane::default()).collect();
+        Self { origin, thread: 0.into(), cursors, lanes: Mutex::new(Lanes { by_locale, open: Vec::new() }) }
+    }
+
     /// Sends what a lane has published. Its owner starts it afresh.
     fn send(&self, locale: usize, lane: &mut Lane, is_owner: bool) {
         let cursor = &self.cursors[locale];
         let length = cursor.length.load(Acquire);
         if lane.sent < length {
             let mut draft = Draft::new(self.origin, 0, 0);
-            let ends = lane.runs.iter().skip(1).map(|&(.., start)| start).chain([length]);
-            for (&(function, bytes, start), end) in
+            let ends = lane.runs.iter().skip(1).map(|run| run.start).chain([length]);
+            for (&Run { function, bytes, start }, end) in
                 lane.runs.iter().zip(ends).filter(|&(_, end)| end > lane.sent)
             {
                 let start = start.max(lane.sent);
@@ -179,27 +200,29 @@ impl Outbox {
 
     fn send_all(&'static self) {
         let is_owner = OWN.get().is_some_and(|own| ptr::eq(own, self));
-        let (lanes, open) = &mut *os::lock(&self.lanes);
+        let Lanes { by_locale, open } = &mut *os::lock(&self.lanes);
         for locale in if is_owner { mem::take(open) } else { open.clone() } {
-            self.send(locale, &mut lanes[locale], is_owner);
+            self.send(locale, &mut by_locale[locale], is_owner);
         }
     }
 }
 
 pub fn flush_own_to(locale: usize) {
     if let Some(outbox) = OWN.get() {
-        let (lanes, open) = &mut *os::lock(&outbox.lanes);
-        outbox.send(locale, &mut lanes[locale], true);
+        let Lanes { by_locale, open } = &mut *os::lock(&outbox.lanes);
+        outbox.send(locale, &mut by_locale[locale], true);
         open.retain(|&other| other != locale);
     }
 }
 
 pub fn flush_own() {
-    OWN.get().inspect(|outbox| outbox.send_all());
+    if let Some(outbox) = OWN.get() {
+        outbox.send_all();
+    }
 }
 
 pub fn is_own_empty() -> bool {
-    OWN.get().is_none_or(|outbox| os::lock(&outbox.lanes).1.is_empty())
+    OWN.get().is_none_or(|outbox| os::lock(&outbox.lanes).open.is_empty())
 }
 
 /// Sends the calls of all the program's threads.

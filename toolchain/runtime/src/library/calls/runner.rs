@@ -76,13 +76,15 @@ fn spawn() {
 
 /// Runs letters until there are none, or a call wants the turn back.
 fn work() {
-    let (mut turn, desk) = (os::lock(&TURN), desk::own());
+    let mut turn = os::lock(&TURN);
+    let desk = desk::own();
     desk.is_working.store(true, SeqCst);
     while RETURNING.load(SeqCst) == 0 {
         turn.letters.extend(mail::collect());
         let Some(letter) = turn.letters.pop_front() else { break };
         IS_IN_USE.store(true, Relaxed);
-        let (head, is_first) = (letter.head(), turn.first.is_none());
+        let head = letter.head();
+        let is_first = turn.first.is_none();
         turn.first.get_or_insert(head);
         turn.begun += 1;
         LENT.set(Some(turn));
@@ -99,7 +101,9 @@ fn work() {
         }
     }
     outbox::flush_own();
-    turn.take_first_if_done().inspect(|first| first.send_receipt(None, true));
+    if let Some(first) = turn.take_first_if_done() {
+        first.send_receipt(None, true);
+    }
     desk.is_working.store(false, SeqCst);
     desk.bell.ring();
 }
@@ -115,7 +119,8 @@ pub fn wait_aside(done: impl FnMut() -> bool) {
     if origin() == Origin::Program {
         return desk::wait_until(done);
     }
-    let (_errno, desk) = (os::keep_errno(), desk::own());
+    let _errno = os::keep_errno();
+    let desk = desk::own();
     outbox::flush_own();
     if SPARE.fetch_update(SeqCst, SeqCst, |spare| (spare > 1).then(|| spare - 1)).is_err() {
         spawn();
