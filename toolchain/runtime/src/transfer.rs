@@ -83,12 +83,18 @@ fn pieces(mut at: Wide, bytes: u64, site: Site) -> impl Iterator<Item = (Run, Wi
 /// As for `memmove`.
 #[inline]
 pub unsafe fn move_bytes(to: *mut u8, from: *const u8, bytes: usize) {
+    /// LLVM would merge calls of `ptr::copy` into one of `memmove`, which writes a short value twice.
+    unsafe fn move_one<T>(to: *mut u8, from: *const u8) {
+        // SAFETY: the caller's promise.
+        unsafe { to.cast::<T>().write_unaligned(from.cast::<T>().read_unaligned()) }
+    }
     // SAFETY: the caller's promise.
     unsafe {
         match bytes {
-            2 => ptr::copy(from, to, 2),
-            4 => ptr::copy(from, to, 4),
-            8 => ptr::copy(from, to, 8),
+            1 => move_one::<u8>(to, from),
+            2 => move_one::<u16>(to, from),
+            4 => move_one::<u32>(to, from),
+            8 => move_one::<u64>(to, from),
             _ => ptr::copy(from, to, bytes),
         }
     }
