@@ -1,5 +1,6 @@
 //! The thread that answers for a locale while it computes, and ends it when the job stops.
 
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use super::engine::Activity;
@@ -12,6 +13,19 @@ pub(super) const LONGEST_NAP: Duration = Duration::from_micros(1200);
 const SHORTEST_NAP: Duration = Duration::from_micros(40);
 /// A peer that walks a list asks again within a round trip, so the helper stays for a few.
 const LINGER: Duration = Duration::from_micros(40);
+/// A loop that polled this recently will do so again, at less cost than a switch to the helper.
+const POLLS_WITHIN: Duration = Duration::from_micros(250);
+
+static LAST_POLL: Mutex<Option<Instant>> = Mutex::new(None);
+
+/// Tells the helper that one of the program's threads is serving requests as it computes.
+pub(super) fn note_poll() {
+    *os::lock(&LAST_POLL) = Some(Instant::now());
+}
+
+fn has_poller() -> bool {
+    os::lock(&LAST_POLL).is_some_and(|last| last.elapsed() < POLLS_WITHIN)
+}
 
 pub fn start() {
     os::spawn("pgas helper", || {
@@ -24,7 +38,11 @@ pub fn start() {
         let mut nap = LONGEST_NAP;
         loop {
             ending::nap(Some(nap));
-            nap = match if has_waiter() { Activity::Idle } else { super::drain() } {
+            if has_waiter() || has_poller() {
+                nap = LONGEST_NAP;
+                continue;
+            }
+            nap = match super::drain() {
                 Activity::Served => {
                     linger();
                     SHORTEST_NAP

@@ -118,7 +118,9 @@ fn try_poll() -> Option<Activity> {
 /// Serves what has arrived, unless another thread is at it. Gives whether anything happened or is under way.
 pub fn poll() -> bool {
     let _errno = os::keep_errno();
-    drain() > Activity::Idle
+    let activity = drain();
+    helper::note_poll();
+    activity > Activity::Idle
 }
 
 fn drain() -> Activity {
