@@ -8,6 +8,9 @@ use super::effects::Effects;
 use super::loops::{LoopId, Loops};
 use crate::ir::Value;
 
+/// A loop with more is unlikely to run long between them, and the cap keeps the search linear.
+const MOST_PAUSES: usize = 16;
+
 /// Why a loop is no region.
 #[derive(Clone, Copy)]
 pub enum Obstacle<'c> {
@@ -45,6 +48,3 @@ pub fn pauses<'c>(
     }
     if loops[id].is_simple() { Ok(pauses) } else { Err(Obstacle::Shape) }
 }
-
-/// A loop with more is unlikely to run long between them, and the cap keeps the search linear.
-const MOST_PAUSES: usize = 16;

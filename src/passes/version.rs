@@ -9,7 +9,8 @@
 //! A pointer that is derived from a base stays in the base's object, or the access is undefined. The mapping
 //! of an object does not change while it lives. So it does not matter what the loop does, or which elements
 //! it touches. If some wide accesses have no such base, the check is also that the job has one node, so that
-//! only one of the two loops needs code for the network. The original becomes the plain loop, since only it has the debugger's records of variables.
+//! only one of the two loops needs code for the network. The original becomes the plain loop, since only it
+//! has the debugger's records of variables.
 
 use std::mem::offset_of;
 
@@ -21,7 +22,7 @@ use super::Unit;
 use super::arms::repoint;
 use super::clone::LoopCopy;
 use super::unit::Window;
-use crate::analysis::access::{Access, ONE_NODE, RARE};
+use crate::analysis::access::{Access, ONE_NODE, RARE, has_wide_access};
 use crate::analysis::effects::Effects;
 use crate::analysis::loops::{Loop, LoopId, Loops};
 use crate::analysis::{alias, regions};
@@ -42,7 +43,7 @@ struct Plan<'l, 'c> {
 pub fn run(unit: &mut Unit<'_, '_>) {
     let effects = Effects::of(unit.module);
     for function in unit.module.definitions() {
-        if !function.instructions().any(|at| Access::wide(at).is_some()) {
+        if !has_wide_access(function) {
             continue;
         }
         let loops = Loops::of(function);
@@ -100,7 +101,8 @@ fn check<'c>(unit: &Unit<'_, 'c>, build: &Builder<'_, 'c>, base: Value<'c>) -> (
 }
 
 fn apply<'c>(unit: &mut Unit<'_, 'c>, plan: &Plan<'_, 'c>) {
-    let (body, mut made) = (plan.body, FxHashMap::default());
+    let body = plan.body;
+    let mut made = FxHashMap::default();
     let wide = LoopCopy::unless(unit.module, body, |build| {
         let (whole, plain): (Vec<_>, Vec<_>) =
             plan.bases.iter().map(|&base| check(unit, build, base)).unzip();

@@ -7,8 +7,8 @@
 //! ```
 //!
 //! Only the runtime changes a slot behind the loop's back, so reading it again after each call is enough.
-//! LLVM cannot tell, since
-//! the frame escapes. Three loads fewer let a gather have twice as many cache misses under way.
+//! LLVM cannot tell, since the frame escapes. Three loads fewer let a gather have twice as many cache misses
+//! under way.
 
 use indexmap::IndexMap;
 

@@ -5,21 +5,21 @@
 //! is full, the nest ends or its fuel runs out. The real loop then goes on from where it was.
 //!
 //! The function writes only the queue, and is defined for any input, since what it reads may be stale: it has
-//! no poison, checks divisors, asks the runtime before it reads a page of plain memory, and reads wide memory
-//! only where a window or queue has it already. Where a check fails it returns.
+//! no poison, checks divisors, asks the runtime before it reads a page of the process's own memory, and reads
+//! other wide memory only where a window or queue has it already. Where a check fails it returns.
 //!
 //! Every value lives in a stack slot, so that the function can start in the middle of a loop. LLVM makes
 //! registers of them.
 
 use std::mem::offset_of;
 
-use pgas_abi::Entry;
 use pgas_abi::region::{Queued, Slot};
+use pgas_abi::{Entry, OFFSET_BITS};
 use rustc_hash::FxHashMap;
 
-use super::frame::slot_at;
+use super::frame::{in_register, slot_at};
 use super::plan::Plan;
-use super::slots::{find_in_window, take_from_queue};
+use super::{hints, lookup};
 use crate::analysis::access::Access;
 use crate::analysis::loops::Loops;
 use crate::analysis::slice::Slice;
@@ -42,14 +42,6 @@ impl<'c> Ahead<'c> {
     }
 }
 
-/// One entry for each slot of the plan.
-pub fn build_all<'c>(unit: &Unit<'_, 'c>, loops: &Loops<'c>, plan: &Plan<'_, 'c>) -> Vec<Option<Ahead<'c>>> {
-    let slots = plan.slots.iter().enumerate();
-    slots
-        .map(|(index, slot)| slot.slice.as_ref().map(|slice| build(unit, loops, plan, index, slice)))
-        .collect()
-}
-
 /// Whether the real loop has the value at hand when it reaches `site`.
 fn is_live<'c>(loops: &Loops<'c>, value: Value<'c>, site: Value<'c>) -> bool {
     let Some(block) = value.block() else { return true };
@@ -60,7 +52,8 @@ fn is_live<'c>(loops: &Loops<'c>, value: Value<'c>, site: Value<'c>) -> bool {
         && loops.around(block).is_none_or(|id| loops[id].contains(site.parent()))
 }
 
-fn build<'c>(
+/// For the plan's slot with that index.
+pub fn build<'c>(
     unit: &Unit<'_, 'c>,
     loops: &Loops<'c>,
     plan: &Plan<'_, 'c>,
@@ -98,10 +91,13 @@ fn build<'c>(
     let range = |empty: [u64; 2]| empty.map(|bound| variable(build.word(bound)));
     let plain_loads =
         values().filter(|&at| slice.nest.body.defines(at) && at.is(Opcode::Load) && !at.operand(0).is_wide());
+    let is_read =
+        |transfer: &&Transfer<'c>| transfer.members.iter().any(|one| slice.needed.contains(&one.instruction));
+    let wide_loads = slice.nest.transfers.iter().filter(is_read).map(|transfer| transfer.first().instruction);
     let mut emitter = Emitter {
         cursors: queues.map(cursor).collect(),
         fuel: variable(build.load_word(slots[index], offset_of!(Slot, stride))),
-        readable: plain_loads.map(|load| (load, range([0, 0]))).collect(),
+        readable: plain_loads.chain(wide_loads).map(|load| (load, range([0, 0]))).collect(),
         written: slice.hazards.iter().map(|(_, store)| (store.instruction, range([u64::MAX, 0]))).collect(),
         cells: slice.cells.iter().map(|&(address, load)| (address, variable(load.ty().zero()))).collect(),
         transfers: slice
@@ -113,6 +109,7 @@ fn build<'c>(
         blocks: FxHashMap::default(),
         pending: Vec::new(),
         build: &build,
+        frame: parameters[0],
         unit,
         plan,
         index,
@@ -132,6 +129,7 @@ struct Emitter<'a, 'm, 'c> {
     /// The slot whose queue is filled.
     index: usize,
     slice: &'a Slice<'a, 'c>,
+    frame: Value<'c>,
     slots: Vec<Value<'c>>,
     /// Each wide transfer of the nest, by its first member.
     transfers: FxHashMap<Value<'c>, &'a Transfer<'c>>,
@@ -140,7 +138,7 @@ struct Emitter<'a, 'm, 'c> {
     cursors: FxHashMap<usize, Value<'c>>,
     cells: FxHashMap<Value<'c>, Value<'c>>,
     fuel: Value<'c>,
-    /// The bounds of what each plain load is known to be able to read, and of what each hazard has written.
+    /// The bounds of what each load is known to be able to read, and of what each hazard has written.
     readable: FxHashMap<Value<'c>, [Value<'c>; 2]>,
     written: FxHashMap<Value<'c>, [Value<'c>; 2]>,
     blocks: FxHashMap<Block<'c>, Block<'c>>,
@@ -240,13 +238,7 @@ impl<'c> Emitter<'_, '_, 'c> {
         let (build, plan, slot) = (self.build, &self.plan.slots[self.index], self.slots[self.index]);
         let address = build.address(self.get(plan.transfer.start()));
         let (outside, done) = (self.stop.new_before(), self.stop.new_before());
-        find_in_window(
-            self.unit,
-            build,
-            plan.base.map(|_| slot),
-            (address, plan.transfer.size(build.module)),
-            outside,
-        );
+        self.find_in_windows(&plan.transfer, Some(self.index), address, outside);
         build.jump(done);
         build.enter(outside);
         let entry = build.load_pointer(self.cursors[&self.index], 0);
@@ -254,7 +246,7 @@ impl<'c> Emitter<'_, '_, 'c> {
             build.compare(
                 Predicate::NE,
                 entry,
-                super::frame::in_register(build.load_pointer(slot, offset_of!(Slot, limit))),
+                in_register(build.load_pointer(slot, offset_of!(Slot, limit))),
             ),
             self.stop,
         );
@@ -329,13 +321,21 @@ impl<'c> Emitter<'_, '_, 'c> {
     }
 
     fn read_plain(&self, load: Value<'c>, pointer: Value<'c>) -> Value<'c> {
-        let (build, known) = (self.build, self.readable[&load]);
-        let (address, bytes) = (build.address(pointer), build.word(build.module.store_size(load.ty())));
+        let (build, size) = (self.build, self.build.module.store_size(load.ty()));
+        let (address, bytes) = (build.address(pointer), build.word(size));
         for (_, store) in self.slice.hazards.iter().filter(|(of, _)| *of == load) {
             let [begin, end] = self.written[&store.instruction].map(|bound| build.load_word(bound, 0));
             let is_below = build.compare(Predicate::ULE, build.add(address, bytes), begin);
             build.require(build.or(is_below, build.compare(Predicate::UGE, address, end)), self.stop);
         }
+        self.require_readable(load, pointer, size);
+        build.freeze(self.read(load.ty(), address))
+    }
+
+    /// Stops unless the load can read that many bytes of plain memory.
+    fn require_readable(&self, load: Value<'c>, pointer: Value<'c>, bytes: u64) {
+        let (build, known) = (self.build, self.readable[&load]);
+        let (address, bytes) = (build.address(pointer), build.word(bytes));
         let (ask, go) = (self.stop.new_before(), self.stop.new_before());
         let [begin, end] = known.map(|bound| build.load_word(bound, 0));
         build
@@ -347,7 +347,30 @@ impl<'c> Emitter<'_, '_, 'c> {
         build.store(end, known[1]);
         build.branch(build.is_not_zero(end), go, self.stop);
         build.enter(go);
-        build.freeze(self.read(load.ty(), address))
+    }
+
+    /// Looks in the slot with that index, or in the table if it has no window.
+    fn find_in_windows(
+        &self,
+        transfer: &Transfer<'c>,
+        index: Option<usize>,
+        address: Value<'c>,
+        otherwise: Block<'c>,
+    ) -> Value<'c> {
+        let slot = index.map(|index| (&self.plan.slots[index], self.slots[index]));
+        lookup::in_windows(self.unit, self.build, transfer, slot, address, otherwise)
+    }
+
+    /// A locale's own segment has a window on all its addresses, so a guess there is as risky as a plain one.
+    fn require_readable_if_own(&self, transfer: &Transfer<'c>, address: Value<'c>, plain: Value<'c>) {
+        let (build, check, done) = (self.build, self.stop.new_before(), self.stop.new_before());
+        let moved = build.sub(address, build.address(plain));
+        let is_own = build.is_zero(build.binary(Opcode::Shl, moved, build.word((64 - OFFSET_BITS).into())));
+        build.branch(is_own, check, done);
+        build.enter(check);
+        self.require_readable(transfer.first().instruction, plain, transfer.size(build.module));
+        build.jump(done);
+        build.enter(done);
     }
 
     fn read_wide(&self, transfer: &Transfer<'c>) {
@@ -361,22 +384,27 @@ impl<'c> Emitter<'_, '_, 'c> {
         }
         let (build, address) = (self.build, self.build.address(self.get(transfer.start())));
         let index = self.plan.slots.iter().position(|slot| slot.transfer.first() == transfer.first());
-        let has_window = |&index: &usize| self.plan.slots[index].has_window();
         let (elsewhere, found) = (self.stop.new_before(), self.stop.new_before());
-        let slot = index.filter(has_window).map(|index| self.slots[index]);
-        if let Some((index, hint)) =
-            index.and_then(|index| Some((index, self.plan.slots[index].hint.as_ref()?)))
-        {
-            let frame = build.block().function().parameters()[0];
-            super::hints::apply(build, hint, frame, index, |value| self.get(value));
+        if let Some(index) = index {
+            let (here, new_block) = (|value| self.get(value), || self.stop.new_before());
+            hints::apply(
+                self.unit,
+                build,
+                &self.plan.slots[index],
+                (self.frame, index),
+                None,
+                here,
+                new_block,
+            );
         }
-        let plain = find_in_window(self.unit, build, slot, (address, transfer.size(build.module)), elsewhere);
+        let plain = self.find_in_windows(transfer, index, address, elsewhere);
+        self.require_readable_if_own(transfer, address, plain);
         let mut sources = vec![(plain, build.block())];
         build.jump(found);
         build.enter(elsewhere);
         match index.and_then(|index| Some((self.slots[index], *self.cursors.get(&index)?))) {
             Some((slot, cursor)) => {
-                let queued = take_from_queue(build, slot, cursor, address, self.stop);
+                let queued = lookup::in_queue(build, slot, cursor, address, self.stop);
                 sources.push((queued, build.block()));
                 build.jump(found);
             }

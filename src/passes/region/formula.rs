@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::analysis::induction::{Factor, Formula, Limit, Source, Test, is_signed};
+use crate::analysis::induction::{Factor, Formula, Limit, Progression, Source, Test, is_signed};
 use crate::analysis::sum::width;
 use crate::ir::{Builder, Opcode, Predicate, Value};
 
@@ -45,7 +45,7 @@ impl<'c> Evaluator<'_, '_, 'c> {
     }
 
     /// Whether the limit holds for `more` iterations after this one.
-    pub fn keeps_to(&self, limit: &Limit<'c>, more: Value<'c>) -> Value<'c> {
+    fn keeps_to(&self, limit: &Limit<'c>, more: Value<'c>) -> Value<'c> {
         match limit {
             Limit::InRange { factor, step } => self.stays_in_range(factor, step, more),
             Limit::Behind { phi, leader, step } => {
@@ -67,14 +67,25 @@ impl<'c> Evaluator<'_, '_, 'c> {
         build.and(above, build.compare(Predicate::SLE, last, last.ty().constant(greatest)))
     }
 
-    /// How many iterations follow this one, and whether that is certain: it is not if a counter would wrap
-    /// or step over its bound.
-    pub fn iterations_left(&self, tests: &[Test<'c>]) -> (Value<'c>, Value<'c>) {
+    /// How many iterations follow this one, and whether it is certain that they do, and that the `others` keep
+    /// their steps meanwhile. It is not if a counter would wrap or step over its bound.
+    pub fn iterations_left<'p>(
+        &self,
+        tests: &'p [Test<'c>],
+        others: impl IntoIterator<Item = &'p Progression<'c>>,
+    ) -> (Value<'c>, Value<'c>) {
         let build = self.build;
         let (counts, mut certain): (Vec<_>, Vec<_>) = tests.iter().map(|test| self.passes(test)).unzip();
         let least = |a: Value<'c>, b: Value<'c>| build.intrinsic("llvm.umin", &[a.ty()], &[a, b]);
         let more = counts.into_iter().reduce(least).expect("a loop has a test");
         certain.push(build.compare(Predicate::ULT, more, build.word(MOST_ITERATIONS)));
+        let mut limits = Vec::new();
+        for limit in
+            others.into_iter().chain(tests.iter().map(|test| &test.value)).flat_map(|one| &one.limits)
+        {
+            limits.extend((!limits.contains(&limit)).then_some(limit));
+        }
+        certain.extend(limits.into_iter().map(|limit| self.keeps_to(limit, more)));
         (more, build.all(certain))
     }
 

@@ -13,6 +13,8 @@ use crate::passes::lower::atomic_op;
 pub struct Frame<'c> {
     pub address: Value<'c>,
     plan: Value<'c>,
+    /// If the loop may wait, a variable that counts its relaxed reads down. LLVM makes a register of it.
+    patience: Option<Value<'c>>,
     /// The index of each strip's first lane, by the header of its loop.
     lanes: Vec<(crate::ir::Block<'c>, usize)>,
 }
@@ -105,7 +107,18 @@ impl<'c> Frame<'c> {
                 slots.push(describe(unit, site, Role::Lane, [0, lane.bytes, lane.flags], &lane.written));
             }
         }
-        Self { lanes, ..Self::with_slots(unit, plan.body.header().terminator(), &slots, plan.flags) }
+        let patience = (!plan.waits.is_empty()).then(|| {
+            let build =
+                Builder::before(unit.module, plan.body.preheader().expect("the loop is simple").terminator());
+            let variable = build.stack_slot(unit.module.int(64), 8);
+            build.store(build.word(region::PATIENCE), variable);
+            variable
+        });
+        Self {
+            lanes,
+            patience,
+            ..Self::with_slots(unit, plan.body.header().terminator(), &slots, plan.flags)
+        }
     }
 
     fn with_slots(unit: &Unit<'_, 'c>, within: Value<'c>, slots: &[Value<'c>], flags: u32) -> Self {
@@ -117,6 +130,7 @@ impl<'c> Frame<'c> {
         Self {
             address,
             plan: module.add_constant("pgas.plan", module.constant_struct(&fields)),
+            patience: None,
             lanes: Vec::new(),
         }
     }
@@ -186,14 +200,16 @@ impl<'c> Frame<'c> {
             build.go_before(pause.next().expect("a pause is no terminator"));
             unit.call(&build, Entry::RegionResume, &[innermost]);
         }
+        let Some(patience) = self.patience else { return };
         for &wait in &plan.waits {
             let has_run_out = |build: &Builder<'_, 'c>| {
-                let left = build
-                    .sub(build.load_word(self.address, offset_of!(region::Frame, patience)), build.word(1));
-                build.store_field(left, self.address, offset_of!(region::Frame, patience));
+                let left = build.sub(build.load_word(patience, 0), build.word(1));
+                build.store(left, patience);
                 build.is_zero(left)
             };
-            guarded(unit, wait, has_run_out, |build| _ = unit.call(build, Entry::RegionFlush, &[]));
+            guarded(unit, wait, has_run_out, |build| {
+                build.store(unit.call(build, Entry::RegionFlush, &[]), patience);
+            });
         }
     }
 }

@@ -9,8 +9,8 @@
 //!
 //! - `plan` decides, and `frame` describes the decision to the runtime.
 //! - `strips` runs an innermost loop whose addresses are all affine on plain memory, many iterations at once.
-//! - `slots` rewrites any other access to look in a window, a queue or a log before it calls the runtime.
-//! - `ahead` makes the functions that fill the queues.
+//! - `slots` rewrites any other access to `lookup` a window, a queue or a log before it calls the runtime.
+//! - `ahead` makes the functions that fill the queues, and `hints` prefetches what is in a window.
 //!
 //! Accesses with no slot, and those in callees, are lowered as ever; the runtime sees that the thread is in a
 //! region, and sends them through the same cache and buffers.
@@ -21,6 +21,7 @@ mod formula;
 mod frame;
 mod hints;
 pub mod leftovers;
+mod lookup;
 mod plan;
 mod slots;
 mod strips;
@@ -139,13 +140,13 @@ fn rewrite<'c>(
     calls.iter().for_each(|call| call.drop_tail_mark());
     // Regions follow one another, so each is planned, then each reads the IR, before any changes its blocks.
     let frames: Vec<_> = plans.iter().map(|plan| Frame::new(unit, plan)).collect();
-    let aheads: Vec<_> = plans.iter().map(|plan| ahead::build_all(unit, &loops, plan)).collect();
-    for ((plan, frame), aheads) in plans.iter().zip(&frames).zip(aheads) {
+    let lookouts: Vec<_> = plans.iter().map(|plan| slots::prepare(unit, &loops, plan)).collect();
+    for ((plan, frame), lookouts) in plans.iter().zip(&frames).zip(lookouts) {
         plan.rare.iter().for_each(|access| access.mark(RARE));
         frame.enclose(unit, plan);
         plan.strips.iter().for_each(|strip| strips::apply(unit, frame, strip));
         frame.interrupt(unit, plan);
-        slots::apply(unit, frame, plan, &aheads);
+        slots::apply(unit, frame, plan, &lookouts);
     }
     walks.into_iter().for_each(|call| Frame::enclose_call(unit, call));
     calls.into_iter().filter_map(Value::callee).collect()

@@ -38,7 +38,7 @@ pub struct Plan<'l, 'c> {
     /// The flags of a [`region::Plan`].
     pub flags: u32,
     pub pauses: Vec<Value<'c>>,
-    /// Relaxed atomics on which the loop may wait while it has writes in its buffers.
+    /// Relaxed atomics on which the loop may wait while it has writes in its buffers, or a snapshot.
     pub waits: Vec<Value<'c>>,
     pub calls: Vec<Value<'c>>,
     /// Accesses that nearly always run in a strip.
@@ -51,7 +51,7 @@ pub struct Slot<'l, 'c> {
     /// The flags of a [`SlotPlan`].
     pub flags: u32,
     pub base: Option<Value<'c>>,
-    pub hint: Option<Hint<'c>>,
+    pub hint: Option<Hint<'l, 'c>>,
     /// For a gather or a fetch.
     pub slice: Option<Slice<'l, 'c>>,
 }
@@ -182,10 +182,26 @@ impl<'l, 'm, 'c> Planner<'l, 'm, 'c> {
         };
         plan.add(transfer, role, base, access.writes(), slice);
         let innermost = &self.loops[around[around.len() - 1]];
-        let hint = (route == Route::Batched)
-            .then(|| hints::plan(self.module, &mut self.sums, innermost, transfer.start(), &plan.slots));
+        let is_prefetched =
+            |slot: &Slot<'l, 'c>| slot.hint.is_some() && slot.transfer.start() == transfer.start();
+        let hint = (route == Route::Batched && !plan.slots.iter().any(is_prefetched)).then(|| {
+            hints::plan(
+                self.module,
+                self.effects,
+                self.loops,
+                &mut self.sums,
+                innermost,
+                transfer.start(),
+                &plan.slots,
+            )
+        });
         if let Some(slot) = plan.slots.last_mut().filter(|slot| slot.transfer.first() == access) {
             slot.flags |= if has_lane { SlotPlan::HAS_LANE } else { 0 };
+            // A loop that reads one place again and again is a wait, and must see each change promptly.
+            let roams = !is_regular && innermost.defines(transfer.start());
+            if role == Role::Gather && is_wait && roams && slot.has_window() {
+                slot.flags |= SlotPlan::TAKES_SNAPSHOT;
+            }
             slot.hint = hint.flatten().filter(|_| slot.has_window());
         }
         if !has_lane {
@@ -289,7 +305,11 @@ impl<'l, 'm, 'c> Planner<'l, 'm, 'c> {
         // A fetch does not decide when the loop ends, so the loop does not wait on it.
         let buffers = plan.flags & Flags::WRITES_ANY_SEGMENT != 0
             || plan.slots.iter().any(|slot| slot.flags & SlotPlan::WRITES != 0);
-        plan.waits.retain(|wait| buffers && !fetches.contains(wait));
+        let takes_snapshot = |wait: &Value<'c>| {
+            let is_it = |slot: &&Slot<'l, 'c>| slot.transfer.first().instruction == *wait;
+            plan.slots.iter().find(is_it).is_some_and(|slot| slot.flags & SlotPlan::TAKES_SNAPSHOT != 0)
+        };
+        plan.waits.retain(|wait| buffers && !fetches.contains(wait) || takes_snapshot(wait));
     }
 }
 

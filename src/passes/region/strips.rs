@@ -25,7 +25,7 @@ use super::formula::Evaluator;
 use super::frame::{Frame, add_hits, in_window, slot_at, through_window};
 use crate::analysis::access::Access;
 use crate::analysis::effects::{Effects, falls_through};
-use crate::analysis::induction::{Induction, Limit, Progression, Test};
+use crate::analysis::induction::{Induction, Progression, Test};
 use crate::analysis::loops::{Loop, Loops};
 use crate::analysis::sum::{Sum, Sums};
 use crate::ir::{Block, Builder, Module, Predicate, Value};
@@ -65,16 +65,6 @@ impl<'c> Strip<'_, 'c> {
         let lanes =
             self.lanes.iter_mut().filter(|lane| lane.members.iter().any(|(member, _)| *member == load));
         lanes.for_each(|lane| lane.flags |= SlotPlan::CAN_GATHER);
-    }
-
-    fn limits(&self) -> Vec<&Limit<'c>> {
-        let progressions =
-            self.lanes.iter().map(|lane| &lane.address).chain(self.tests.iter().map(|test| &test.value));
-        let mut limits = Vec::new();
-        for limit in progressions.flat_map(|progression| &progression.limits) {
-            limits.extend((!limits.contains(&limit)).then_some(limit));
-        }
-        limits
     }
 }
 
@@ -241,11 +231,9 @@ fn find_run<'c>(
     slow: Block<'c>,
 ) -> (Value<'c>, Run<'c>) {
     let build = evaluate.build;
-    let (more, is_certain) = evaluate.iterations_left(&strip.tests);
-    build.require(
-        build.all(strip.limits().into_iter().map(|limit| evaluate.keeps_to(limit, more)).chain([is_certain])),
-        slow,
-    );
+    let (more, is_certain) =
+        evaluate.iterations_left(&strip.tests, strip.lanes.iter().map(|lane| &lane.address));
+    build.require(is_certain, slow);
     let remaining = build.add(more, build.word(1));
     let first_slot = frame.first_lane(strip.body.header());
     let place = |(index, lane): (usize, &Lane<'c>)| {

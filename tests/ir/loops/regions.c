@@ -43,6 +43,36 @@ void gather(long *found, const long pgas_global *table, const long *index, long 
     for (long i = 0; i < n; i++) found[i] = table[index[i] / (by + i)];
 }
 
+// The element of a later index is prefetched.
+// CHECK-LABEL: @prefetches(
+// CHECK: load volatile i64
+// CHECK: @llvm.prefetch
+long prefetches(const long pgas_global *table, const long *index, long n) {
+    long sum = 0;
+    for (long i = 0; i < n; i++) sum += table[index[i]];
+    return sum;
+}
+
+// A snapshot must age, even in a loop that writes nothing.
+// CHECK-LABEL: @roams(
+// CHECK: @__pgas_region_flush(
+long roams(const _Atomic long pgas_global *table, const long *index, long n) {
+    long sum = 0;
+    for (long i = 0; i < n; i++) sum += __c11_atomic_load(&table[index[i]], __ATOMIC_RELAXED);
+    return sum;
+}
+
+// A wait takes none.
+// CHECK-LABEL: @waits_for_each(
+// CHECK-NOT: @__pgas_region_flush(
+// CHECK: {{^}}}
+void waits_for_each(const _Atomic long pgas_global *ready, const long *index, long n) {
+    for (long i = 0; i < n; i++) {
+        const _Atomic long pgas_global *flag = &ready[index[i]];
+        while (!__c11_atomic_load(flag, __ATOMIC_RELAXED)) {}
+    }
+}
+
 // Running ahead asks before it reads, and has no flag that could make poison.
 // CHECK-LABEL: define internal void @gather.ahead(
 // CHECK-NOT: {{nsw|nuw}}

@@ -2,12 +2,27 @@
 #include <sys/mman.h>
 #include "../traffic.h"
 
-enum { N = 100000, COUNT = 512 };
+/* The table is large enough that its elements are prefetched. */
+enum { N = 1000000, COUNT = 512 };
 
 KERNEL size_t until_found(Words table, const size_t *index, uint64_t wanted) {
     size_t i = 0;
     while (table[index[i]] != wanted) i++; // REMARK: batched
     return i;
+}
+
+KERNEL size_t until_found_by_wide(Words table, const size_t pgas_global *index, uint64_t wanted) {
+    size_t i = 0;
+    while (table[index[i]] != wanted) i++; // REMARK: batched
+    return i;
+}
+
+/* The prefetch of a counted loop reads on from page to page, but no further than the loop will. */
+KERNEL uint64_t both_ways(Words table, const size_t *index, const size_t pgas_global *same, int count) {
+    uint64_t sum = 0;
+    for (int i = 0; i < count; i++) sum = mix(sum) + table[index[i]];
+    for (int i = count - 1; i >= 0; i--) sum = mix(sum) + table[same[i]];
+    return sum;
 }
 
 /* Each iteration repairs the next one's divisor and pointer. */
@@ -35,13 +50,15 @@ KERNEL uint64_t chased(Words table) {
 
 int main(void) {
     Words table = numbers(N, 1000);
-    // The indices end just before a page that cannot be read.
-    size_t *index = mmap(NULL, 8192, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    mprotect(index + COUNT, 4096, PROT_NONE);
+    // The indices lie between pages that cannot be read.
+    size_t *index = (size_t *)mmap(NULL, 3 * 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) + COUNT;
+    mprotect(index, 4096, PROT_READ | PROT_WRITE);
     memcpy(index, indices(COUNT, N - 1), 4096);
     index[COUNT - 1] = N - 1;
     if (pgas_here() == 0) table[N - 1] = 1000;
     WITHIN(20, show("found", until_found(table, index, 1000)));
+    WITHIN(20, show("found by wide", until_found_by_wide(table, (size_t pgas_global *)index, 1000)));
+    show("both ways", both_ways(table, index, (size_t pgas_global *)index, COUNT));
 
     static size_t divisor[COUNT] = {1};
     static const size_t *where[COUNT] = {divisor};

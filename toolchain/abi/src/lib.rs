@@ -37,7 +37,7 @@ pub const fn wide(segment: usize, offset: u64) -> Wide {
 #[macro_export]
 macro_rules! table_symbol {
     () => {
-        "__pgas_table_of_abi_version_2"
+        "__pgas_table_of_abi_version_3"
     };
 }
 

@@ -8,6 +8,10 @@ use crate::{Site, Wide};
 /// The largest access that a queue or a log takes.
 pub const MOST_SLOT_BYTES: u64 = 256;
 
+/// How many relaxed atomic reads a region makes before it first calls the runtime, in case it is a wait. That
+/// holds writes back for a few microseconds, and a loop that is no wait still sends them in batches.
+pub const PATIENCE: u64 = 4096;
+
 /// Followed by a [`Slot`] for each in the plan. Compiled code sets `plan` and each slot's `base`.
 #[repr(C)]
 pub struct Frame {
@@ -16,8 +20,6 @@ pub struct Frame {
     pub outer: *mut Frame,
     /// How many iterations strips may run before they call the runtime, which then serves other locales.
     pub credit: u64,
-    /// How many relaxed atomic reads may pass before buffered writes are sent, in case the loop is a wait.
-    pub patience: u64,
 }
 
 #[repr(C)]
@@ -49,6 +51,11 @@ pub struct Slot {
     pub hits: u64,
     pub local_begin: Wide,
     pub local_span: u64,
+    /// The outer window: the same again, or else a [snapshot](SlotPlan::TAKES_SNAPSHOT) of an array around it,
+    /// for the accesses that are not in the inner one.
+    pub outer_begin: Wide,
+    pub outer_span: u64,
+    pub outer_delta: u64,
 }
 
 /// Inline code prefetches the source of the entry this far on, which may be garbage but can be read.
@@ -130,8 +137,10 @@ impl SlotPlan {
     pub const WRITES_SOMETIMES: u32 = 64;
     /// A lane whose loads are gathers outside the strip.
     pub const CAN_GATHER: u32 = 128;
-    /// A relaxed atomic access. Each such load may be made early, but its value serves it alone.
+    /// A relaxed atomic access. Each such load may be made early, but never sees an older value than the last.
     pub const ATOMIC: u32 = 256;
+    /// An atomic gather that looks in the outer window too, and uses up patience.
+    pub const TAKES_SNAPSHOT: u32 = 512;
 }
 
 #[repr(C)]

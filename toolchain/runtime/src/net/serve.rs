@@ -47,6 +47,7 @@ pub(super) fn serve(message: &[u8]) -> Result<Answer, BadPointer> {
         Kind::Atomic => atomic(body)?,
         Kind::Free => heap::free(take_words::<1>(body).0[0]).map(|()| Answer::Done)?,
         Kind::ReadShape => crate::region::wire::serve_read(body)?,
+        Kind::ReadAtomics => crate::region::wire::serve_atomics(body)?,
         Kind::Gather => crate::region::wire::serve_gather(body),
         Kind::Fetch => crate::region::wire::serve_fetch(body)?,
         Kind::Writes => crate::region::wire::serve_writes(body),

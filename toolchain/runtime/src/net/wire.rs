@@ -53,8 +53,9 @@ kinds! {
     Copy: Writes,
     Atomic: Writes,
     Free: Writes,
-    /// These four are described in `region::wire`.
+    /// These five are described in `region::wire`.
     ReadShape: Reads,
+    ReadAtomics: Reads,
     Gather: Reads,
     Fetch: Writes,
     Writes: Writes,

@@ -31,6 +31,12 @@ pub struct Arena<T> {
     ring_used: u64,
 }
 
+impl<T> Default for Arena<T> {
+    fn default() -> Self {
+        Self::new(0)
+    }
+}
+
 impl<T> Arena<T> {
     pub fn new(bytes: u64) -> Self {
         let ring_size = (bytes / 4).next_multiple_of(64);

@@ -78,7 +78,7 @@ impl Chunk<'_> {
             return self.remote.extend(self.part.start as u32..self.part.end as u32);
         };
         let mapping = segment::mapping(base);
-        let span = (mapping.end - mapping.begin + 1).saturating_sub(self.slot.bytes());
+        let span = owners::starts_in(&(mapping.begin..mapping.end), self.slot.bytes());
         let mut length = self.remote.len();
         self.remote.resize(length + self.part.len(), 0);
         for (entries, start) in

@@ -75,6 +75,7 @@ impl Block {
     }
 }
 
+#[derive(Default)]
 pub struct Cache {
     pub blocks: Arena<Block>,
     lines: BTreeMap<Wide, Id>,
@@ -94,18 +95,7 @@ pub struct Cache {
 
 impl Cache {
     pub fn new(bytes: u64, outbox: Outbox) -> Self {
-        let (lines, tiles) = Default::default();
-        Self {
-            blocks: Arena::new(bytes),
-            lines,
-            tiles,
-            recent: None,
-            misses: FxHashMap::default(),
-            written: Vec::new(),
-            lent: Vec::new(),
-            passed_at_last_kept_hit: 0,
-            outbox,
-        }
+        Self { blocks: Arena::new(bytes), outbox, ..Self::default() }
     }
 
     pub fn is_live(&mut self, id: Id) -> bool {
@@ -161,6 +151,10 @@ impl Cache {
         let (row, _) = block.shape.find(at, 1).expect("a byte of the block");
         slot.open_window(block.shape.row(row), (block.address(at) as u64).wrapping_sub(at));
         slot.count_hits();
+        self.note_lent(slot);
+    }
+
+    pub fn note_lent(&mut self, slot: Slot) {
         if !self.lent.contains(&slot) {
             self.lent.push(slot);
         }
@@ -224,8 +218,11 @@ impl Cache {
 
     /// Puts bytes that the thread writes into each copy of them.
     pub fn patch(&mut self, at: Wide, bytes: &[u8]) {
+        if self.is_empty() {
+            return;
+        }
         let written = at..at + bytes.len() as u64;
-        for id in if self.is_empty() { Vec::new() } else { self.overlapping(&Shape::line(written.clone())) } {
+        for id in self.overlapping(&Shape::line(written.clone())) {
             let block = &mut self.blocks[id];
             block.wait();
             for part in block.shape.clip(written.clone()) {
@@ -273,14 +270,13 @@ impl Cache {
         while let Some(oldest) = self.blocks.in_the_way(shape.bytes()) {
             self.evict(oldest);
         }
-        let (arriving, dirty) = Default::default();
         self.blocks.insert(shape.bytes(), |data| Block {
             shape,
             data,
-            arriving,
+            arriving: Vec::new(),
             is_hollow: false,
             is_exclusive: false,
-            dirty,
+            dirty: Vec::new(),
             site,
             onward: None,
             was_continued: false,
@@ -324,13 +320,18 @@ impl Cache {
         Some(self.list(id, shape.is_line()))
     }
 
-    /// A copy of a whole array that the region only reads, this node's part included.
-    pub fn replicate(&mut self, array: Range<Wide>, site: Site) -> Id {
-        let shape = Shape::line(array.clone());
+    /// A block in the kept part with room for a whole array, which is not filled or listed.
+    pub fn reserve(&mut self, array: Range<Wide>, site: Site) -> Id {
+        let shape = Shape::line(array);
         if !self.blocks.can_keep(shape.bytes()) {
             self.clear();
         }
-        let id = self.allocate(shape, site);
+        self.allocate(shape, site)
+    }
+
+    /// A copy of a whole array that the region only reads, this node's part included.
+    pub fn replicate(&mut self, array: Range<Wide>, site: Site) -> Id {
+        let id = self.reserve(array.clone(), site);
         let (remote, local): (Vec<_>, Vec<_>) =
             owners::homes(array).partition(|(_, home)| home.delta.is_none());
         for (part, home) in remote.into_iter().chain(local) {

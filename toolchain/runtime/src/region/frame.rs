@@ -87,7 +87,7 @@ impl Frame {
     }
 
     /// The slots whose accesses are certain to be in the segment of `at`.
-    fn slots_in(self, at: Wide) -> impl Iterator<Item = Slot> {
+    pub fn slots_in(self, at: Wide) -> impl Iterator<Item = Slot> {
         self.slots().filter(move |slot| slot.base().is_some_and(|base| segment_of(base) == segment_of(at)))
     }
 
@@ -160,11 +160,20 @@ impl Slot {
 
     /// Lets inline code make any access that lies wholly in the range, at its address plus `delta`.
     pub fn open_window(self, range: Range<Wide>, delta: u64) {
-        let span = (range.end - range.start + 1).saturating_sub(self.bytes().max(1));
+        let span = owners::starts_in(&range, self.bytes().max(1));
         self.collect_hits();
         self.update(|slot| {
             (slot.begin, slot.span, slot.uncounted, slot.delta) = (range.start, span, span, delta);
             (slot.pitch, slot.rows, slot.packed) = (0, 0, 0);
+            (slot.outer_begin, slot.outer_span, slot.outer_delta) = (range.start, span, delta);
+        });
+    }
+
+    /// Likewise for the outer window, until the inner one changes.
+    pub fn open_outer_window(self, range: Range<Wide>, delta: u64) {
+        let span = owners::starts_in(&range, self.bytes());
+        self.update(|slot| {
+            (slot.outer_begin, slot.outer_span, slot.outer_delta) = (range.start, span, delta)
         });
     }
 

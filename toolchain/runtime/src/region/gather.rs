@@ -12,7 +12,7 @@ use super::queue::Queue;
 use super::state::State;
 
 /// A queued remote access costs about as much as fetching this many bytes of a whole array.
-const BYTES_PER_ACCESS: u64 = 64;
+pub const BYTES_PER_ACCESS: u64 = 64;
 
 impl State {
     /// Gives null for the caller to run ahead.
@@ -51,9 +51,8 @@ impl State {
             self.queues.push(Queue::new(slot, self.cap / 8 / queues as u64));
             self.queues.len() - 1
         });
-        if !slot.has(SlotPlan::ATOMIC)
-            && let Some(source) = self.find_copy(frame, index, at)
-        {
+        let find = if slot.has(SlotPlan::ATOMIC) { Self::find_snapshot } else { Self::find_copy };
+        if let Some(source) = find(self, frame, index, at) {
             return source;
         }
         if self.queues[index].cooling > 0 || slot.plan.role == Role::Fetch && !frame.may_fetch_early(slot, at)
@@ -93,14 +92,19 @@ impl State {
     }
 
     fn may_replicate(&mut self, frame: Frame, bytes: u64, at: Wide) -> bool {
-        // A second copy must not push out the first.
+        self.has_room_for_array(bytes)
+            && frame.only_reads(at)
+            && owners::home(at).is_some_and(|home| home.period.is_none())
+    }
+
+    /// A second copy of a whole array must not push out the first.
+    pub fn has_room_for_array(&mut self, bytes: u64) -> bool {
         self.replicas.retain(|&(_, id)| self.cache.is_live(id));
-        let fits = if self.replicas.is_empty() {
+        if self.replicas.is_empty() && self.snapshots.is_empty() {
             self.cache.blocks.could_ever_keep(bytes)
         } else {
             self.cache.blocks.can_keep(bytes)
-        };
-        fits && frame.only_reads(at) && owners::home(at).is_some_and(|home| home.period.is_none())
+        }
     }
 
     fn submit(&mut self, index: usize) {
@@ -118,6 +122,7 @@ impl State {
                     && segments.iter().any(|&at| queue.is_in(at))
             };
             self.queues.iter_mut().filter(is_rival).for_each(Queue::discard);
+            segments.iter().for_each(|&at| self.drop_snapshot_in(at));
         }
     }
 

@@ -20,4 +20,8 @@ impl History {
         }
         count >= (price / TRUST).max(1) && self.0.contains(&site)
     }
+
+    pub fn forget(&mut self, site: Site) {
+        self.0.remove(&site);
+    }
 }

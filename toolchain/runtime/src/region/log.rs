@@ -8,7 +8,6 @@ use pgas_abi::region::{Role, SlotPlan};
 use pgas_abi::{AtomicOp, Wide, segment_of};
 
 use super::frame::{Frame, Slot};
-use super::outbox::MOST_AT_ONCE;
 use super::owners::{self, Anywhere, Blocks, Router};
 use super::state::State;
 use super::tally::Tally;
@@ -22,6 +21,9 @@ const MOST_LOG_BYTES: u64 = 128 << 10;
 const FEW_REMOTE: usize = 8;
 /// Full logs to let pass before deferring is tried again.
 const CALM: u32 = 16;
+/// Finding owners apart from storing by owner halves the time where loads wait for earlier stores' addresses,
+/// as they do in many virtual machines.
+const MOST_AT_ONCE: usize = 32;
 
 pub struct Log {
     slot: Slot,
@@ -81,6 +83,9 @@ impl State {
             }
             self.logs.push(log);
             net::poll();
+        } else if let Some(home) = owners::remote(at, slot.bytes()) {
+            self.offer_log(frame, slot, at);
+            return self.write_to(home.owner, at, slot.op(), value, slot.site());
         } else if let Some((range, delta)) = owners::local(at, slot.bytes()) {
             slot.open_window(range, delta);
         } else {
@@ -191,7 +196,8 @@ impl State {
     ) -> usize {
         let size = if SIZE == 0 { log.slot.bytes() as usize } else { SIZE };
         let (op, site, mates) = (log.slot.op(), log.slot.site(), job::get().mates.clone());
-        let head = |owner| Head {
+        // A borrow of the size would hide from LLVM that it is constant.
+        let head = move |owner| Head {
             form: Form::Keyed,
             op,
             bytes: size as u64,
@@ -202,32 +208,29 @@ impl State {
         // SAFETY: the words after the address hold the value.
         let value =
             |entry: &[u64]| unsafe { std::slice::from_raw_parts(entry.as_ptr().add(1).cast::<u8>(), size) };
+        let is_remote = |owner: usize| usize::from(owner.wrapping_sub(mates.start) >= mates.len());
         let (stride, mut remote) = (1 + size.div_ceil(8), 0);
         while !entries.is_empty() {
-            let (mut batch, mut routes) = (self.cache.outbox.batch(log.base, head), [(0, 0); MOST_AT_ONCE]);
-            let mut routed = MOST_AT_ONCE;
-            while routed == MOST_AT_ONCE {
-                routed = 0;
-                for (entry, route) in entries.chunks_exact(stride).zip(&mut routes) {
-                    let Some((owner, key)) = router.route(entry[0]) else { break };
-                    (*route, routed) = ((owner, key), routed + 1);
-                }
-                let is_remote = |owner: usize| usize::from(owner.wrapping_sub(mates.start) >= mates.len());
-                let (routes, first) = (&routes[..routed], routes[0].0);
-                let elements = routes
-                    .iter()
-                    .zip(entries.chunks_exact(stride))
-                    .map(|(&(owner, key), entry)| (owner, (key, value(entry))));
-                if routed > 0 && routes.iter().fold(0, |others, &(owner, _)| others | owner ^ first) == 0 {
-                    batch.push::<KEY>(first, size, elements.map(|(_, element)| element));
-                    remote += routed * is_remote(first);
-                } else {
-                    for (owner, element) in elements {
-                        batch.push::<KEY>(owner, size, std::iter::once(element));
+            let mut batch = self.cache.outbox.batch(log.base, head);
+            // With few nodes, long runs have one owner, and need no routing.
+            while let Some((owner, _)) = entries.first().and_then(|&first| router.route(first)) {
+                let (starts, base) = (router.starts_beside(entries[0], owner), router.base(owner));
+                let run = entries.chunks_exact(stride).take_while(|entry| starts.contains(&entry[0]));
+                let mut taken =
+                    batch.push::<KEY>(owner, size, run.map(|entry| (entry[0] - base, value(entry))));
+                remote += taken * is_remote(owner);
+                if taken < MOST_AT_ONCE {
+                    let (rest, mut routes) =
+                        (entries[taken * stride..].chunks_exact(stride), [(0, 0); MOST_AT_ONCE]);
+                    let routed = rest.clone().map_while(|entry| router.route(entry[0])).zip(&mut routes);
+                    let routed = routed.map(|(route, place)| *place = route).count();
+                    for (&(owner, key), entry) in routes[..routed].iter().zip(rest) {
+                        batch.push::<KEY>(owner, size, std::iter::once((key, value(entry))));
                         remote += is_remote(owner);
                     }
+                    taken += routed;
                 }
-                entries = &entries[routed * stride..];
+                entries = &entries[taken * stride..];
             }
             drop(batch);
             // It has two owners, or none.

@@ -8,6 +8,7 @@
 //! | `cache`, `arena`, `predict` | copies of remote memory, their room, and what to fetch |
 //! | `strip`, `pace` | plain memory for regular loops, and serving others meanwhile |
 //! | `gather`, `queue`, `ask`, `readable` | irregular reads, found by running ahead |
+//! | `snapshot`, `history` | copies of atomic arrays, and when a large step pays |
 //! | `log`, `tally` | irregular writes |
 //! | `outbox`, `wire` | messages, and the owner's side |
 //! | `count` | the profile |
@@ -27,6 +28,7 @@ mod predict;
 mod queue;
 mod readable;
 mod shape;
+mod snapshot;
 mod state;
 mod strip;
 mod tally;
@@ -37,7 +39,7 @@ use std::ptr::null_mut;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use pgas_abi::region::{self as abi, Plan, Role};
+use pgas_abi::region::{self as abi, PATIENCE, Plan, Role};
 use pgas_abi::{AtomicOp, Wide};
 
 pub use self::count::is_remote;
@@ -51,9 +53,6 @@ pub const SMALLEST_CAP: u64 = 64 << 10;
 pub const LARGEST_CAP: u64 = 1 << 30;
 /// A transfer this long gains nothing from a copy, and would push out others.
 const STEP_ASIDE_FROM: u64 = 64 << 10;
-/// A wait on a local atomic holds writes back for a few microseconds, and a loop that is no wait still sends
-/// them in batches.
-const PATIENCE: u64 = 4096;
 
 static CAP: AtomicU64 = AtomicU64::new(USUAL_CAP);
 
@@ -111,7 +110,7 @@ fn innermost() -> Frame {
 }
 
 fn reset(frame: Frame) {
-    frame.update(|frame| (frame.credit, frame.patience) = (pace::FIRST_CREDIT, PATIENCE));
+    frame.update(|frame| frame.credit = pace::FIRST_CREDIT);
     for slot in frame.slots() {
         slot.update(|slot| (slot.span, slot.uncounted) = (0, 0));
         slot.open_local_window();
@@ -155,16 +154,8 @@ pub unsafe extern "C" fn resume(innermost: *mut abi::Frame) {
     std::iter::successors(INNERMOST.get(), |frame| frame.outer()).for_each(reset);
 }
 
-pub extern "C" fn flush() {
-    // A loop that writes much is hardly waiting for an answer to each write.
-    let writes_much = IS_BUSY.get()
-        && with_state(|state| {
-            let before = state.cache.outbox.bytes_sent;
-            state.flush();
-            crate::net::poll();
-            state.cache.outbox.bytes_sent - before > 512
-        });
-    innermost().update(|frame| frame.patience = if writes_much { 16 * PATIENCE } else { PATIENCE });
+pub extern "C" fn flush() -> u64 {
+    if IS_BUSY.get() { with_state(State::lose_patience) } else { PATIENCE }
 }
 
 pub extern "C" fn slot_load(slot: *mut abi::Slot, at: Wide, operand: u64, ran_ahead: u32) -> *const u8 {
@@ -182,9 +173,8 @@ pub unsafe extern "C" fn slot_store(slot: *mut abi::Slot, at: Wide, value: *cons
     let (frame, slot) = (innermost(), innermost().slot(slot));
     profile::access(slot.site(), at, slot.bytes(), false);
     // SAFETY: compiled code passes the slot's value.
-    with_state(|state| {
-        state.store(frame, slot, at, unsafe { std::slice::from_raw_parts(value, slot.bytes() as usize) })
-    });
+    let value = unsafe { std::slice::from_raw_parts(value, slot.bytes() as usize) };
+    with_state(|state| state.store(frame, slot, at, value));
 }
 
 pub extern "C" fn strip(slots: *mut abi::Slot, lanes: u32, count: u64) -> u64 {

@@ -15,10 +15,6 @@ use crate::{Site, job};
 /// Messages that may be unacknowledged. Beyond that a writer waits, so that a slow owner is not flooded.
 const MOST_IN_FLIGHT: usize = 32;
 
-/// Finding owners apart from storing by owner halves the time where loads wait for earlier stores' addresses,
-/// as they do in many virtual machines.
-pub const MOST_AT_ONCE: usize = 16;
-
 const NO_ROOM: Range<*mut u8> = null_mut()..null_mut();
 
 #[derive(Default)]
@@ -39,6 +35,7 @@ impl Draft {
     }
 }
 
+#[derive(Default)]
 pub struct Outbox {
     /// By owner. A draft has no buffer until it is used.
     drafts: Vec<Draft>,
@@ -60,17 +57,11 @@ impl Outbox {
     pub fn new(bytes: u64) -> Self {
         let full = (bytes as usize / job::locales()).clamp(256, MOST_PAYLOAD);
         let drafts = std::iter::repeat_with(Draft::default).take(job::locales()).collect();
-        Self {
-            drafts,
-            started: Vec::new(),
-            full,
-            bytes_sent: 0,
-            in_flight: VecDeque::new(),
-            rooms: vec![NO_ROOM; job::locales()],
-        }
+        Self { drafts, full, rooms: vec![NO_ROOM; job::locales()], ..Self::default() }
     }
 
     /// The owner's message, with a record for `head` at its end.
+    #[inline]
     fn record(&mut self, owner: usize, head: Head, at: Wide) -> &mut Vec<u8> {
         if self.drafts[owner].message.len() >= self.full {
             self.send(owner);
@@ -100,7 +91,8 @@ impl Outbox {
         let head = Head { form: Form::Keyed, op, bytes: value.len() as u64, step: 8, base: 0, site };
         let message = self.record(owner, head, at);
         push_words(message, &[at]);
-        message.extend_from_slice(value);
+        // SAFETY: the value has that many bytes.
+        unsafe { wire::append(message, value.as_ptr(), value.len()) };
     }
 
     /// Adds a write of a shape of one owner's, from rows that are `pitch` apart.
@@ -214,27 +206,31 @@ pub struct Batch<'a, H: Fn(usize) -> Head> {
 }
 
 impl<H: Fn(usize) -> Head> Batch<'_, H> {
-    /// Adds at most [`MOST_AT_ONCE`] elements for one owner, each a key and a value of that size.
+    /// Adds elements for one owner, each a key and a value of that size, until its draft is full. Gives how many.
     #[inline(always)]
     pub fn push<'v, const KEY: usize>(
         &mut self,
         owner: usize,
         size: usize,
         elements: impl Iterator<Item = (u64, &'v [u8])>,
-    ) {
+    ) -> usize {
         if self.rooms[owner].is_empty() {
             self.make_room(owner);
         }
-        let mut next = self.rooms[owner].start;
-        for (key, value) in elements.take(MOST_AT_ONCE) {
-            // SAFETY: the draft has room for that many elements past the room's end.
+        let (Range { start: mut next, end }, mut count) = (self.rooms[owner].clone(), 0);
+        for (key, value) in elements {
+            // SAFETY: the draft has room for an element that starts before the room's end.
             unsafe {
                 next.copy_from_nonoverlapping(key.to_le_bytes().as_ptr(), KEY);
                 next.add(KEY).copy_from_nonoverlapping(value[..size].as_ptr(), size);
-                next = next.add(KEY + size);
+                (next, count) = (next.add(KEY + size), count + 1);
+            }
+            if next >= end {
+                break;
             }
         }
         self.rooms[owner].start = next;
+        count
     }
 
     #[cold]
@@ -245,7 +241,7 @@ impl<H: Fn(usize) -> Head> Batch<'_, H> {
         let (head, full) = ((self.head)(owner), self.outbox.full);
         let message = self.outbox.record(owner, head, self.at);
         let room = full.saturating_sub(message.len()).max(1);
-        message.reserve(room + MOST_AT_ONCE * (head.step + head.bytes) as usize);
+        message.reserve(room + (head.step + head.bytes) as usize);
         let next = message.as_mut_ptr().wrapping_add(message.len());
         self.rooms[owner] = next..next.wrapping_add(room);
     }

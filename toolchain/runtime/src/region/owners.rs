@@ -21,6 +21,7 @@ pub struct Home {
     pub period: Option<u64>,
 }
 
+#[inline]
 pub fn home(at: Wide) -> Option<Home> {
     let segment = segment::find(at)?;
     let run = segment.run_at(at)?;
@@ -33,6 +34,7 @@ pub fn home(at: Wide) -> Option<Home> {
 }
 
 /// The home of bytes that all belong to one owner on another node.
+#[inline]
 pub fn remote(at: Wide, bytes: u64) -> Option<Home> {
     home(at).filter(|home| home.delta.is_none() && bytes <= home.run.end - at)
 }
@@ -54,6 +56,17 @@ pub fn homes(mut range: Range<Wide>) -> impl Iterator<Item = (Range<Wide>, Home)
     })
 }
 
+/// Whether each locale has one run of the array, which holds a whole number of elements of that size.
+pub fn is_in_whole_elements(array: Range<Wide>, bytes: u64) -> bool {
+    homes(array).all(|(part, home)| home.period.is_none() && part.end.is_multiple_of(bytes))
+}
+
+/// The number of addresses at which an access of that size lies wholly in the range.
+#[inline]
+pub fn starts_in(range: &Range<Wide>, bytes: u64) -> u64 {
+    (range.end - range.start + 1).saturating_sub(bytes)
+}
+
 pub fn array(at: Wide) -> Option<&'static Array> {
     segment::find(at)?.array()
 }
@@ -70,6 +83,8 @@ pub trait Router: Copy {
     /// `None` if the element is in no allocation, or has two owners.
     fn route(self, at: Wide) -> Option<(usize, u64)>;
     fn base(self, owner: usize) -> Wide;
+    /// The addresses around that of a routed element at which one has the same owner.
+    fn starts_beside(self, at: Wide, owner: usize) -> Range<Wide>;
 }
 
 /// For an array in equal blocks of less than 4 GB.
@@ -91,7 +106,7 @@ impl Blocks {
     }
 
     fn of(bounds: Range<Wide>, each: u64, bytes: u64) -> Self {
-        let span = (bounds.end - bounds.start + 1).saturating_sub(bytes);
+        let span = starts_in(&bounds, bytes);
         Self { start: bounds.start, span, each, reciprocal: u64::MAX / each, bytes }
     }
 }
@@ -115,6 +130,10 @@ impl Router for Blocks {
     fn base(self, owner: usize) -> Wide {
         self.start + owner as u64 * self.each
     }
+
+    fn starts_beside(self, _: Wide, owner: usize) -> Range<Wide> {
+        self.base(owner)..(self.base(owner + 1) + 1 - self.bytes).min(self.start + self.span)
+    }
 }
 
 /// For elements of that size anywhere.
@@ -133,6 +152,11 @@ impl Router for Anywhere {
     fn base(self, _: usize) -> Wide {
         0
     }
+
+    fn starts_beside(self, at: Wide, _: usize) -> Range<Wide> {
+        let run = segment::find(at).and_then(|segment| segment.run_at(at)).expect("a routed element");
+        run.begin..run.end + 1 - self.0
+    }
 }
 
 #[cfg(test)]
@@ -148,8 +172,10 @@ mod tests {
             let size = random.u64(1..each << 15);
             let offset = (random.u64(..=size / each + 1) * each + random.u64(..50)).wrapping_sub(25);
             let fits = offset < size && offset + bytes <= size && offset % each + bytes <= each;
-            let routed = Blocks::of(start..start + size, each, bytes).route(offset.wrapping_add(start));
-            assert_eq!(routed, fits.then(|| ((offset / each) as usize, offset % each)));
+            let (router, at) = (Blocks::of(start..start + size, each, bytes), offset.wrapping_add(start));
+            assert_eq!(router.route(at), fits.then(|| ((offset / each) as usize, offset % each)));
+            let owner = (offset.min(size - 1) / each) as usize;
+            assert_eq!(router.starts_beside(at, owner).contains(&at), fits);
         }
     }
 }

@@ -1,6 +1,6 @@
 //! All that one thread holds of remote memory, and the plain reads and writes that keep it coherent.
 //!
-//! A write goes to the outbox, and to every copy in the cache and the queues. A read of what no copy has is
+//! A write goes to the outbox, and to every copy in the cache, the snapshots and the queues. A read of what no copy has is
 //! sent after the writes before it. A log is the exception: only its slot knows of what is in it, so any
 //! other access to its segment first *claims* the segment, which empties the log and takes it away.
 
@@ -21,6 +21,7 @@ use super::predict::{NEAR, Want};
 use super::queue::Queue;
 use super::readable::Readable;
 use super::shape::Shape;
+use super::snapshot::Snapshot;
 use super::strip::{LANES_REMEMBERED, Places};
 use super::tally::Tally;
 use super::wire::number;
@@ -34,12 +35,14 @@ const LINES_PER_HIT: u32 = 4;
 const MOST_WASTED: u32 = 1024;
 const PROBE_EVERY: u32 = 16;
 
+#[derive(Default)]
 pub struct State {
     /// The most that the buffers may take: three quarters for the cache, and the rest for batches.
     pub cap: u64,
     pub cache: Cache,
     /// Copies of whole arrays. Each is good only while its frame, which writes none of it, is the innermost.
     pub replicas: Vec<(Frame, Id)>,
+    pub snapshots: Vec<Snapshot>,
     pub queues: Vec<Queue>,
     pub buckets: Buckets,
     pub logs: Vec<Log>,
@@ -63,39 +66,8 @@ pub struct State {
 
 impl State {
     pub fn new(cap: u64) -> Self {
-        let (
-            replicas,
-            queues,
-            logs,
-            tallies,
-            spare_cells,
-            contested,
-            misses,
-            row_ends,
-            places,
-            readable,
-            history,
-        ) = Default::default();
-        Self {
-            cap,
-            cache: Cache::new(cap / 4 * 3, Outbox::new(cap / 32)),
-            buckets: vec![Vec::new(); job::locales()],
-            pace: Pace::default(),
-            last_blocks: [None; _],
-            scratch: [0; _],
-            wasted: 0,
-            replicas,
-            queues,
-            logs,
-            tallies,
-            spare_cells,
-            contested,
-            misses,
-            row_ends,
-            places,
-            readable,
-            history,
-        }
+        let cache = Cache::new(cap / 4 * 3, Outbox::new(cap / 32));
+        Self { cap, cache, buckets: vec![Vec::new(); job::locales()], ..Self::default() }
     }
 
     pub fn claim(&mut self, at: Wide) {
@@ -136,6 +108,7 @@ impl State {
         self.queues.drain(..).for_each(|queue| queue.slot.take_back());
         self.cache.outbox.finish();
         self.replicas.clear();
+        self.snapshots.clear();
         self.contested.clear();
         self.misses.clear();
         self.wasted = 0;
@@ -145,7 +118,9 @@ impl State {
         self.pace = Pace::default();
     }
 
+    /// Drops the values of the segment that are held outside the cache's lists.
     pub fn drop_queues_in(&mut self, at: Wide) {
+        self.drop_snapshot_in(at);
         self.queues.iter_mut().filter(|queue| queue.is_in(at)).for_each(Queue::discard);
     }
 
@@ -170,6 +145,7 @@ impl State {
 
     fn make_way_for_atomic(&mut self, at: Wide, bytes: u64, reads: bool) {
         self.cache.evict_range(at..at + bytes);
+        self.drop_snapshot_in(at);
         self.queues
             .iter_mut()
             .filter(|queue| queue.is_in(at))
@@ -179,40 +155,41 @@ impl State {
     /// A store or a relaxed update. The caller has dealt with any log on the segment.
     pub fn write(&mut self, at: Wide, op: Option<AtomicOp>, value: &[u8], site: Site) {
         let bytes = value.len() as u64;
+        if let Some(home) = owners::remote(at, bytes) {
+            return self.write_to(home.owner, at, op, value, site);
+        }
         if let Some(op) = op {
-            let Some(home) = owners::remote(at, bytes) else {
-                transfer::atomic(at, op, bytes as u32, number(value), 0, site);
-                return;
-            };
-            self.make_way_for_atomic(at, bytes, false);
-            return self.cache.outbox.write_one(home.owner, at, Some(op), value, site);
+            transfer::atomic(at, op, bytes as u32, number(value), 0, site);
+            return;
         }
         segment::check(at, bytes).unwrap_or_else(|bad| bad.stop(site));
         for (part, home) in owners::homes(at..at + bytes) {
             let piece = &value[(part.start - at) as usize..(part.end - at) as usize];
-            if let Some(delta) = home.delta {
+            match home.delta.map(|delta| part.start.wrapping_add(delta) as *mut u8) {
                 // SAFETY: the destination was checked, and is on this node.
-                unsafe {
-                    transfer::move_bytes(
-                        part.start.wrapping_add(delta) as *mut u8,
-                        piece.as_ptr(),
-                        piece.len(),
-                    )
-                };
-                continue;
+                Some(to) => unsafe { transfer::move_bytes(to, piece.as_ptr(), piece.len()) },
+                None => self.write_to(home.owner, part.start, None, piece, site),
             }
-            self.cache.patch(part.start, piece);
-            if bytes <= MOST_SLOT_BYTES {
-                self.queues
-                    .iter_mut()
-                    .filter(|queue| queue.is_in(at))
-                    .for_each(|queue| queue.patch(part.start, piece));
-                self.cache.outbox.write_one(home.owner, part.start, None, piece, site);
-            } else {
-                self.drop_queues_in(at);
-                // SAFETY: the piece is one row.
-                unsafe { self.cache.outbox.write(Shape::line(part), piece.as_ptr(), 0, site) };
-            }
+        }
+    }
+
+    /// Likewise for bytes that all belong to an owner on another node.
+    #[inline]
+    pub fn write_to(&mut self, owner: usize, at: Wide, op: Option<AtomicOp>, value: &[u8], site: Site) {
+        let bytes = value.len() as u64;
+        if op.is_some() {
+            self.make_way_for_atomic(at, bytes, false);
+            return self.cache.outbox.write_one(owner, at, op, value, site);
+        }
+        self.cache.patch(at, value);
+        if bytes <= MOST_SLOT_BYTES {
+            self.patch_snapshot(at, value);
+            self.queues.iter_mut().filter(|queue| queue.is_in(at)).for_each(|queue| queue.patch(at, value));
+            self.cache.outbox.write_one(owner, at, None, value, site);
+        } else {
+            self.drop_queues_in(at);
+            // SAFETY: the value is one row.
+            unsafe { self.cache.outbox.write(Shape::line(at..at + bytes), value.as_ptr(), 0, site) };
         }
     }
 

@@ -38,10 +38,7 @@ impl Tally {
         let is_small = operands
             .all(|operand| ((operand << spare_bits) as i64 >> spare_bits).unsigned_abs() <= SMALL_OPERAND);
         let (cell, elements) = (if is_small { 1 } else { 8 }, (array.end - array.start) / bytes);
-        let is_aligned = |(part, home): (Range<Wide>, owners::Home)| {
-            home.period.is_none() && part.end.is_multiple_of(bytes)
-        };
-        if elements * cell > room || !owners::homes(array.clone()).all(is_aligned) {
+        if elements * cell > room || !owners::is_in_whole_elements(array.clone(), bytes) {
             return None;
         }
         let mut cells = std::mem::take(spare);

@@ -3,11 +3,13 @@
 //! | Kind | Words | Then | Reply |
 //! |---|---|---|---|
 //! | `ReadShape` | a shape, and the start and length of the part that is needed | | the shape that is safe to read, and its bytes; or nothing |
+//! | `ReadAtomics` | the start and length of a range | | its bytes, with no aligned word torn |
 //! | `Gather` | a [`Head`] | keys | the values, up to the first that is in no allocation |
 //! | `Fetch` | a [`Head`] | keys, each with an operand | the old values |
 //! | `Writes` | | records: a [`Head`], a length and a payload | nothing, or a [`Failure`] |
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use pgas_abi::{AtomicOp, Wide};
 
@@ -158,6 +160,36 @@ pub unsafe fn read_within_object(
     part
 }
 
+/// Starts to read a range of one owner's part of an array, which others may be writing.
+///
+/// # Safety
+/// As many bytes at `to` stay valid to write until the tickets are done.
+pub unsafe fn read_atomics(owner: usize, range: Range<Wide>, to: *mut u8, site: Site) -> Vec<Ticket> {
+    let ask = |start: Wide| {
+        let bytes = (range.end - start).min(MOST_PAYLOAD as u64);
+        let message = net::message(Kind::ReadAtomics, &[start, bytes]);
+        // SAFETY: the caller's promise.
+        unsafe { net::request(owner, message, to.add((start - range.start) as usize), bytes as usize, site) }
+    };
+    range.clone().step_by(MOST_PAYLOAD).map(ask).collect()
+}
+
+/// MPI and `memcpy` may read a word in parts, so this takes each whole.
+pub fn serve_atomics(body: &[u8]) -> Result<Answer, BadPointer> {
+    let ([start, bytes], _) = take_words(body);
+    let (first, bytes) = (segment::try_resolve(start, bytes)?, bytes as usize);
+    let before = first as usize % 8;
+    // SAFETY: the range is resolved, and a word with a byte of it is on the same page as that byte.
+    let words: &[AtomicU64] = unsafe {
+        std::slice::from_raw_parts(first.wrapping_sub(before).cast(), (before + bytes).div_ceil(8))
+    };
+    let mut reply = net::buffer();
+    reply.extend(words.iter().flat_map(|word| word.load(Relaxed).to_le_bytes()));
+    reply.drain(..before);
+    reply.truncate(bytes);
+    Ok(Answer::Bytes(reply))
+}
+
 /// The part of a shape that lies in the same heap object as `needed`, or the same slab of small ones.
 fn safe_part(shape: Shape, needed: Wide) -> Option<Shape> {
     let extent = segment::readable_around(needed)?;
@@ -191,6 +223,7 @@ pub fn serve_read(body: &[u8]) -> Result<Answer, BadPointer> {
 }
 
 /// Checks many accesses of one size against this node's allocations, quickly while they are in one array.
+#[derive(Clone, Copy)]
 struct Resolver {
     begin: Wide,
     span: u64,
@@ -207,7 +240,7 @@ impl Resolver {
     fn around(at: Wide, bytes: u64) -> Self {
         match segment::readable_around(at).zip(segment::resolve(at, 1)) {
             Some((range, plain)) => {
-                let span = (range.end - range.start + 1).saturating_sub(bytes);
+                let span = super::owners::starts_in(&range, bytes);
                 Self { begin: range.start, span, delta: (plain as u64).wrapping_sub(at), bytes }
             }
             None => Self::new(bytes),
@@ -219,17 +252,17 @@ impl Resolver {
         if at.wrapping_sub(self.begin) < self.span {
             Ok(at.wrapping_add(self.delta) as *mut u8)
         } else {
-            self.look_up(at)
+            let plain;
+            (plain, *self) = self.look_up(at)?;
+            Ok(plain)
         }
     }
 
+    /// By value, so that the caller's stays in registers.
     #[cold]
-    fn look_up(&mut self, at: Wide) -> Result<*mut u8, BadPointer> {
+    fn look_up(self, at: Wide) -> Result<(*mut u8, Self), BadPointer> {
         let plain = segment::try_resolve(at, self.bytes)?;
-        if super::owners::array(at).is_some() {
-            *self = Self::around(at, self.bytes);
-        }
-        Ok(plain)
+        Ok((plain, if super::owners::array(at).is_some() { Self::around(at, self.bytes) } else { self }))
     }
 
     #[inline(always)]
@@ -308,32 +341,36 @@ pub fn apply_writes(mut records: &[u8]) -> Result<(), Failure> {
         let ([length], rest) = take_words(rest);
         let payload;
         (payload, records) = rest.split_at(length as usize);
-        let applied = sized!(head.bytes, size => apply_record(&head, size, payload));
+        let applied = sized!(head.bytes, _size, SIZE => apply_record::<SIZE>(&head, payload));
         applied.map_err(|bad| [head.site.to_word(), bad.fault as u64, bad.pointer, bad.bytes])?;
     }
     Ok(())
 }
 
-#[inline(always)]
-fn apply_record(head: &Head, size: usize, payload: &[u8]) -> Result<(), BadPointer> {
-    // SAFETY: both are given only resolved elements.
-    let store = |to: *mut u8, value: &[u8]| unsafe { crate::transfer::move_bytes(to, value.as_ptr(), size) };
+fn apply_record<const SIZE: usize>(head: &Head, payload: &[u8]) -> Result<(), BadPointer> {
+    let size = || if SIZE == 0 { head.bytes as usize } else { SIZE };
+    // SAFETY: it is given only resolved elements.
+    let store =
+        |to: *mut u8, value: &[u8]| unsafe { crate::transfer::move_bytes(to, value.as_ptr(), size()) };
+    // SAFETY: likewise.
     let update =
-        |op, to: *mut u8, operand: u64| _ = unsafe { atomic::apply(op, to, size as u32, operand, 0) };
+        |op, to: *mut u8, operand: u64| _ = unsafe { atomic::apply(op, to, size() as u32, operand, 0) };
     let mut memory = Resolver::new(head.bytes);
     match (head.form, head.op) {
-        (Form::Keyed, None) => for_keyed(head, payload, size, store),
+        (Form::Keyed, None) => for_keyed(head, payload, size(), store),
         (Form::Keyed, Some(AtomicOp::Add)) => {
-            for_keyed(head, payload, size, |to, by| update(AtomicOp::Add, to, number(by)))
+            for_keyed(head, payload, size(), |to, by| update(AtomicOp::Add, to, number(by)))
         }
-        (Form::Keyed, Some(op)) => for_keyed(head, payload, size, |to, by| update(op, to, number(by))),
-        (Form::Rows, _) => payload.chunks_exact(size).zip(0..).try_for_each(|(row, index): (_, u64)| {
+        (Form::Keyed, Some(op)) => for_keyed(head, payload, size(), |to, by| update(op, to, number(by))),
+        (Form::Rows, _) => payload.chunks_exact(size()).zip(0..).try_for_each(|(row, index): (_, u64)| {
             memory.resolve(head.base + index * head.step).map(|to| store(to, row))
         }),
         (Form::Dense, _) => {
             let mut add = |(by, index): (u64, u64)| match by {
                 0 => Ok(()),
-                _ => memory.resolve(head.base + index * size as u64).map(|to| update(AtomicOp::Add, to, by)),
+                _ => {
+                    memory.resolve(head.base + index * size() as u64).map(|to| update(AtomicOp::Add, to, by))
+                }
             };
             if head.step == 1 {
                 payload.iter().map(|&cell| cell as i8 as u64).zip(0..).try_for_each(&mut add)
