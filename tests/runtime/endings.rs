@@ -92,7 +92,6 @@ fn exits_end_the_job_with_their_status() {
         ("quit-0", 0, "pgas: locale LAST called pgas_exit(0)"),
         ("quit-0 busy", 0, "pgas: locale LAST called pgas_exit(0)"),
         ("keep-lock", 1, "pgas: locale LAST ended while it holds a pgas_mutex that locale 0 waits for"),
-        ("call-keeps-lock", 1, "locale LAST: LINE: a remote call returned while it holds a pgas_mutex"),
         ("return", 1, "pgas: locale LAST ended while locale 0 waits for it in pgas_barrier()"),
     ];
     check(&BOTH_MODES, &cases);

@@ -11,10 +11,7 @@ static int recurse(int depth) {
     return depth < 0 ? 0 : recurse(depth + 1) + frame[0];
 }
 
-static void keep_lock(const void *payload, size_t bytes, void *result) {
-    (void)bytes, (void)result;
-    pgas_lock(*(pgas_mutex pgas_global *const *)payload); /* "call-keeps-lock" */
-}
+static void do_nothing(const void *payload, size_t bytes, void *result) { (void)payload, (void)bytes, (void)result; }
 
 int main(int argc, char **argv) {
     int here = pgas_here(), locales = pgas_locales();
@@ -77,12 +74,10 @@ int main(int argc, char **argv) {
         if (CASE("straddle")) atomic_fetch_add((atomic_long pgas_global *)(halves + 12 * here - 4 - 12), 1);
     }
     if (here == 0) {
-        pgas_mutex pgas_global *other = pgas_alloc(sizeof *other);
         if (CASE("keep-lock") || CASE("_exit-with-lock")) pgas_lock(mutex);
-        if (CASE("call-keeps-lock")) pgas_on(last_locale(), keep_lock, &other, sizeof other, NULL, 0), pgas_lock(other);
         if (CASE("_exit-before-call")) {
             while (kill(last_process, 0) == 0) usleep(1000);
-            pgas_on(last_locale(), keep_lock, &other, sizeof other, NULL, 0);
+            pgas_on(last_locale(), do_nothing, NULL, 0, NULL, 0);
         }
     }
     if (CASE("other-size")) pgas_all_alloc(100 + (here == last_locale()), 8);

@@ -3,7 +3,6 @@
 //! A lock is one word, the last place in its queue or null. So a wait sends nothing, and a hand-over is one
 //! message.
 
-use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::ffi::c_int;
 use std::mem::offset_of;
@@ -30,21 +29,13 @@ struct Hold {
     place: Wide,
     thread: libc::pthread_t,
     is_in_call: bool,
-    site: Site,
 }
 
 /// The locks that this locale holds.
 static HELD: Mutex<BTreeMap<Wide, Hold>> = Mutex::new(BTreeMap::new());
 
-thread_local! {
-    /// Whether this thread has taken a lock since [`refuse_if_kept_by_call`] last looked.
-    static HAS_LOCKED: Cell<bool> = const { Cell::new(false) };
-}
-
-fn note_held(lock: Wide, place: Wide, site: Site) {
-    HAS_LOCKED.set(true);
-    os::lock(&HELD)
-        .insert(lock, Hold { place, thread: this_thread(), is_in_call: calls::is_in_call(), site });
+fn note_held(lock: Wide, place: Wide) {
+    os::lock(&HELD).insert(lock, Hold { place, thread: this_thread(), is_in_call: calls::is_in_call() });
 }
 
 fn own(place: Wide) -> &'static Place {
@@ -84,14 +75,14 @@ pub extern "C" fn lock(lock: Wide, site: Site) {
             is_first()
         });
     }
-    note_held(lock, place, site);
+    note_held(lock, place);
 }
 
 pub extern "C" fn try_lock(lock: Wide, site: Site) -> c_int {
     let place = shared_object(size_of::<Place>());
     let is_taken = replace_last(lock, 0, place, site);
     if is_taken {
-        note_held(lock, place, site);
+        note_held(lock, place);
     } else {
         api::free_at(place, site);
     }
@@ -108,17 +99,6 @@ pub extern "C" fn unlock(lock: Wide, site: Site) {
         tell(next(), offset_of!(Place, is_first), 1, site);
     }
     api::free_at(place, site);
-}
-
-/// For a thread whose remote calls have returned: stops the job if one has kept a lock. Nothing tells whether a
-/// later call would release it, so its waiters could not know when to give up.
-pub(super) fn refuse_if_kept_by_call() {
-    let is_kept = |hold: &&Hold| hold.is_in_call && hold.thread == this_thread();
-    if HAS_LOCKED.take()
-        && let Some(Hold { site, .. }) = os::lock(&HELD).values().find(is_kept)
-    {
-        ending::fail(format_args!("{site}a remote call returned while it holds a pgas_mutex"));
-    }
 }
 
 /// For a locale at its end: stops the job if anybody waits, now or later, for a lock that the program has left

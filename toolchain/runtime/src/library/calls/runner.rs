@@ -12,7 +12,7 @@ use std::sync::{Mutex, MutexGuard, Once};
 
 use super::mail::{self, Head, Letter, Origin};
 use super::{IS_IN_USE, outbox};
-use crate::library::{desk, locks};
+use crate::library::desk;
 use crate::{job, net, os};
 
 /// Threads beyond this many that have nothing to wait for end.
@@ -89,7 +89,6 @@ fn work() {
         turn.begun += 1;
         LENT.set(Some(turn));
         let result = letter.run();
-        locks::refuse_if_kept_by_call();
         turn = LENT.take().expect("a call takes its turn back");
         turn.begun -= 1;
         let acknowledges = !is_first || turn.take_first_if_done().is_some();
