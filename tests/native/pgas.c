@@ -79,6 +79,18 @@ static void on_own_exit(int status, void *unused) {
     if (status == 0) reap(0);
 }
 
+/* A child that starts on its parent's core stays there for milliseconds, and a short benchmark would not run in
+   parallel. */
+static void move_to_own_core(void) {
+    cpu_set_t allowed, own;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return;
+    CPU_ZERO(&own);
+    for (int core = 0, nth = here % CPU_COUNT(&allowed); nth >= 0; core++)
+        if (CPU_ISSET(core, &allowed) && nth-- == 0) CPU_SET(core, &own);
+    sched_setaffinity(0, sizeof own, &own);
+    sched_setaffinity(0, sizeof allowed, &allowed);
+}
+
 __attribute__((constructor(101))) static void start(void) {
     const char *count = getenv("PGAS_LOCALES");
     locales = count ? atoi(count) : 1;
@@ -95,9 +107,11 @@ __attribute__((constructor(101))) static void start(void) {
         if (children[locale] == 0) {
             prctl(PR_SET_PDEATHSIG, SIGKILL);
             here = locale;
+            move_to_own_core();
             return;
         }
     }
+    move_to_own_core();
     signal(SIGCHLD, on_child_exit);
     reap(WNOHANG);
     on_exit(on_own_exit, NULL);
