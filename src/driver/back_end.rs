@@ -57,10 +57,7 @@ impl<'a> BackEnd<'a> {
             .without_value("-mlink-builtin-bitcode")
             // A loop pragma cannot be honoured in the copy of a loop that calls the runtime.
             .with(["-Wno-pass-failed"]);
-        let mut llc_flags = llc::translate(job).filter(|_| job.output().is_some());
-        if let Some(flags) = llc_flags.as_mut().filter(|_| !invocation.arguments.force_llc) {
-            flags.extend(llc::tuning(job.level()).map(Into::into));
-        }
+        let llc_flags = llc::translate(job).filter(|_| job.output().is_some());
         let optimiser = clang.with_action("-emit-llvm-bc", "-".as_ref()).with(["-emit-llvm-uselists"]);
         let optimiser =
             llc_flags.as_ref().map(|_| Running::waiting(&mut optimiser.command(invocation)?)).transpose()?;

@@ -6,7 +6,6 @@
 use std::ffi::{OsStr, OsString};
 
 use super::job::{self, Job};
-use crate::options::Level;
 
 #[derive(Clone, Copy)]
 enum Shape {
@@ -25,6 +24,7 @@ enum Effect {
     Llc(&'static str),
 }
 
+use crate::options::Level;
 use Effect::{InIr, Llc};
 use Shape::{Alone, Joined, Separate};
 
@@ -128,14 +128,6 @@ pub fn translate(job: &Job) -> Option<Vec<OsString>> {
         return (!job.reads_ir()).then_some(flags);
     }
     Some(flags)
-}
-
-/// What the code generator is told of a module with wide pointers, beyond what clang would tell it.
-///
-/// A loop's plain copy lands wherever the code around it puts it. With its branch across a cache line, a matrix
-/// product took a fifth longer.
-pub fn tuning(level: Level) -> Option<&'static str> {
-    matches!(level, Level::O2 | Level::O3).then_some("--x86-branches-within-32B-boundaries")
 }
 
 fn look_up(word: &OsStr) -> Option<(Shape, Effect, &OsStr)> {

@@ -66,26 +66,3 @@ fn plain_objects_and_other_drivers_get_lowered_code() {
     after(&folder, r#""$CC" -O2 -c scale.c; "$CC" -flto main.o get.o scale.o"#, "15 in 2");
     folder.check(r#"cp get.o again.o; fails "$CC" -flto ./*.o | has 'multiple definition'"#);
 }
-
-/// Of the 64 branches in `many`, some would cross a 32-byte boundary or end at one if nothing prevented it.
-#[test]
-fn branches_stay_off_boundaries_when_the_linker_generates_the_code() {
-    let tests: String = (0..64).map(|n| format!("if (v == {}) v = {n};\n", n * n)).collect();
-    let folder = Folder::with("across");
-    folder.write(
-        "wide.c",
-        format!("#include <pgas.h>\nvolatile int v;\nvoid many(int pgas_global *p) {{ {tests} *p = 1; }}"),
-    );
-    let script = r#"on_boundaries() {
-            llvm-objdump --disassemble-symbols=many a.out | while IFS=$':\t' read -r at bytes name _; do
-                set -- $bytes; if [[ $name == j* ]] && (( 0x${at// } % 32 + $# >= 32 )); then echo "$at"; fi
-            done
-        }
-        "$CC" -O2 -flto -fPIC -c wide.c get.c scale.c
-        "$CLANG" -O2 -flto -shared wide.o $("$CC" -print-pgas-link-flags); on_boundaries | has .
-        for flags in '' 'get.o scale.o' -fuse-ld=lld; do "$CC" -O2 -flto -shared wide.o $flags; on_boundaries | is ''; done
-
-        llvm-ar rcs unused.a wide.o; echo 'int main(void) {}' > plain.c
-        "$CC" -O2 -flto plain.c unused.a -v 2>&1 | lacks 32B-boundaries"#;
-    folder.check(script);
-}
