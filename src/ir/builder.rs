@@ -377,8 +377,17 @@ impl<'m, 'c> Builder<'m, 'c> {
 
     /// Asks for a line to be read into every level of cache.
     pub fn prefetch(&self, pointer: Value<'c>) {
-        let [read, keep, data] = [0, 3, 1].map(|argument| self.int(argument));
-        self.intrinsic("llvm.prefetch", &[pointer.ty()], &[pointer, read, keep, data]);
+        self.prefetch_with_locality(pointer, 3);
+    }
+
+    /// For data that is read once, and should push nothing out of the larger caches.
+    pub fn prefetch_once(&self, pointer: Value<'c>) {
+        self.prefetch_with_locality(pointer, 0);
+    }
+
+    fn prefetch_with_locality(&self, pointer: Value<'c>, locality: u32) {
+        let [read, locality, data] = [0, locality, 1].map(|argument| self.int(argument));
+        self.intrinsic("llvm.prefetch", &[pointer.ty()], &[pointer, read, locality, data]);
     }
 
     pub fn jump(&self, to: Block<'c>) -> Value<'c> {

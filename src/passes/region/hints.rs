@@ -154,7 +154,7 @@ pub fn apply<'c>(
     build.require(build.compare(Predicate::UGT, span, build.word(SMALL_WINDOW)), done);
     let now = build.address(here(hint.index.operand(0)));
     let later = later_index(unit, build, hint, frame, [now, last.unwrap_or(now)], done);
-    build.prefetch(build.offset(later, hint.step * ITERATIONS * (INDEX_LEAD - 1)));
+    build.prefetch_once(build.offset(later, hint.step * ITERATIONS * (INDEX_LEAD - 1)));
     let index = build.load(hint.index.ty(), later);
     // It may lie outside any object.
     index.set_volatile(true);

@@ -1,18 +1,27 @@
 //! Decides how to serve a gather or a fetch that has missed: from its queue, by running ahead, from the
 //! cache, or from a copy of the whole array.
 
+use std::ops::Range;
 use std::ptr::null;
 
-use pgas_abi::Wide;
 use pgas_abi::region::{Plan, Role, SlotPlan};
+use pgas_abi::{Mapping, Wide};
 
 use super::frame::{Frame, Slot};
 use super::owners;
 use super::queue::Queue;
 use super::state::State;
+use crate::segment;
 
 /// A queued remote access costs about as much as fetching this many bytes of a whole array.
-pub const BYTES_PER_ACCESS: u64 = 64;
+const BYTES_PER_ACCESS: u64 = 64;
+
+/// What a copy of the array costs, in queued accesses.
+pub fn price(array: &Range<Wide>) -> u64 {
+    let Mapping { begin, end, .. } = segment::mapping(array.start);
+    // A local byte is copied four times as fast as a remote one.
+    (array.end - array.start - (end - begin) / 4 * 3) / BYTES_PER_ACCESS
+}
 
 impl State {
     /// Gives null for the caller to run ahead.
@@ -76,7 +85,7 @@ impl State {
             && found.is_none_or(|id| self.cache.blocks[id].shape.bytes() < array.end - array.start)
             && array.contains(&at)
             && self.may_replicate(frame, array.end - array.start, at)
-            && self.history.has_earned(slot.site(), total, (array.end - array.start) / BYTES_PER_ACCESS)
+            && self.history.has_earned(slot.site(), total, price(&array))
         {
             self.claim(at);
             let replica = self.cache.replicate(array, slot.site());

@@ -172,9 +172,9 @@ impl State {
             return None;
         }
         if !self.tallies.iter().any(|tally| tally.holds(log.base)) {
-            // Sending a tally costs about half as much an element as sending an update does.
+            // An empty counter costs a tenth as much to send as an update does, and a full one a fifth.
             let elements = owners::array(log.base)?.distribution.bytes / slot.bytes();
-            if !self.history.has_earned(slot.site(), log.total, elements / 2) || !self.tallies.is_empty() {
+            if !self.history.has_earned(slot.site(), log.total, elements / 8) || !self.tallies.is_empty() {
                 return None;
             }
             let operands = entries

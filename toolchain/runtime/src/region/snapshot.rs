@@ -17,7 +17,7 @@ use pgas_abi::{Wide, segment_of};
 
 use super::arena::Id;
 use super::frame::{Frame, Slot};
-use super::gather::BYTES_PER_ACCESS;
+use super::gather::price;
 use super::state::State;
 use super::{owners, wire};
 use crate::{Site, profile, transfer};
@@ -60,7 +60,7 @@ impl State {
     fn take_snapshot(&mut self, frame: Frame, index: usize, at: Wide) -> Option<()> {
         let (slot, array) = (self.queues[index].slot, owners::array(at)?.bounds());
         let (site, bytes, length) = (slot.site(), slot.bytes(), array.end - array.start);
-        let price = length / BYTES_PER_ACCESS;
+        let price = price(&array);
         let would_drop_it = |other: Slot| {
             other.op().is_some() || other.plan.role == Role::Other && other.has(SlotPlan::WRITES)
         };

@@ -7,7 +7,7 @@ use pgas_abi::{AtomicOp, Wide, segment_of};
 use super::frame::Slot;
 use super::outbox::Outbox;
 use super::owners;
-use super::wire::{Form, Head};
+use super::wire::{Form, Head, PREFETCH_DISTANCE, prefetch};
 use crate::Site;
 
 /// Operands up to this size get counters of one byte, which overflow at most once in 15 additions.
@@ -52,35 +52,19 @@ impl Tally {
 
     /// Takes what it can of a log's entries. What is left to send is moved to the front; gives how many.
     pub fn add(&mut self, entries: &mut [[u64; 2]], subtracts: bool) -> usize {
-        let (start, shift, spare_bits) = (self.array.start, self.shift, 64 - (8 << self.shift));
-        let sign = if subtracts { -1 } else { 1 };
-        let mut left = 0;
-        for next in 0..entries.len() {
-            let [at, operand] = entries[next];
-            // A misaligned address rotates its low bits to the top, and so has no counter.
-            let index = at.wrapping_sub(start).rotate_right(shift) as usize;
-            let by = ((operand << spare_bits) as i64 >> spare_bits).wrapping_mul(sign);
-            let unsent = if self.cell == 1 {
-                match self.cells.get_mut(index) {
-                    Some(cell) => {
-                        let total = i64::from(*cell as i8).wrapping_add(by);
-                        *cell = i8::try_from(total).unwrap_or(0) as u8;
-                        i8::try_from(total).is_err().then_some(total)
-                    }
-                    None => Some(by),
-                }
-            } else {
-                let cell = self.cells.as_chunks_mut().0.get_mut(index);
-                cell.map(|cell| *cell = i64::from_le_bytes(*cell).wrapping_add(by).to_le_bytes())
-                    .is_none()
-                    .then_some(by)
-            };
-            if let Some(total) = unsent {
-                entries[left] = [at, total.wrapping_mul(sign) as u64];
-                left += 1;
-            }
+        let layout = (self.array.start, self.shift);
+        if self.cell == 1 {
+            add_to(&mut self.cells, layout, subtracts, entries, |cell, by| {
+                let total = i64::from(*cell as i8).wrapping_add(by);
+                *cell = total as u8;
+                (i64::from(*cell as i8) != total).then(|| empty(cell, total))
+            })
+        } else {
+            add_to(self.cells.as_chunks_mut().0, layout, subtracts, entries, |cell, by| {
+                *cell = i64::from_le_bytes(*cell).wrapping_add(by).to_le_bytes();
+                None
+            })
         }
-        left
     }
 
     /// Gives the counters back, all zero.
@@ -104,4 +88,37 @@ impl Tally {
         self.cells.fill(0);
         self.cells
     }
+}
+
+#[cold]
+fn empty(cell: &mut u8, total: i64) -> i64 {
+    *cell = 0;
+    total
+}
+
+/// [`Tally::add`] for one type of counter, to which `add` adds. It gives any total that the counter cannot keep.
+#[inline(never)]
+fn add_to<Cell>(
+    cells: &mut [Cell],
+    (start, shift): (Wide, u32),
+    subtracts: bool,
+    entries: &mut [[u64; 2]],
+    add: impl Fn(&mut Cell, i64) -> Option<i64>,
+) -> usize {
+    // A misaligned address rotates its low bits to the top, and so has no counter.
+    let index = |at: Wide| at.wrapping_sub(start).rotate_right(shift) as usize;
+    let signed = |number: i64| if subtracts { number.wrapping_neg() } else { number };
+    let (spare_bits, mut left) = (64 - (8 << shift), 0);
+    for next in 0..entries.len() {
+        if let Some(&[later, _]) = entries.get(next + PREFETCH_DISTANCE) {
+            prefetch(cells.as_ptr().wrapping_add(index(later)) as u64);
+        }
+        let [at, operand] = entries[next];
+        let by = signed((operand << spare_bits) as i64 >> spare_bits);
+        if let Some(total) = cells.get_mut(index(at)).map_or(Some(by), |cell| add(cell, by)) {
+            entries[left] = [at, signed(total) as u64];
+            left += 1;
+        }
+    }
+    left
 }

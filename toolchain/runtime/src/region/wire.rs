@@ -24,7 +24,7 @@ pub const MOST_PAYLOAD: usize = 63 << 10;
 /// The reply to a `ReadShape` has this much before its data.
 pub const SHAPE_BYTES: usize = size_of::<Shape>();
 /// Elements between a prefetch and its use: about one memory latency's worth.
-const PREFETCH_DISTANCE: usize = 48;
+pub const PREFETCH_DISTANCE: usize = 48;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Form {
@@ -87,10 +87,10 @@ macro_rules! sized {
 pub(super) use sized;
 
 #[inline(always)]
-fn prefetch(address: u64) {
-    use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+pub fn prefetch(address: u64) {
+    use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
     // SAFETY: a prefetch never faults.
-    unsafe { _mm_prefetch::<_MM_HINT_T1>(address as *const i8) };
+    unsafe { _mm_prefetch::<_MM_HINT_T0>(address as *const i8) };
 }
 
 /// The little-endian number in up to 8 bytes.
