@@ -208,7 +208,8 @@ impl<'c> Frame<'c> {
                 build.is_zero(left)
             };
             guarded(unit, wait, has_run_out, |build| {
-                build.store(unit.call(build, Entry::RegionFlush, &[]), patience);
+                unit.call(build, Entry::RegionFlush, &[]);
+                build.store(build.word(region::PATIENCE), patience);
             });
         }
     }

@@ -78,8 +78,8 @@ entries! {
     RegionPause = "__pgas_region_pause"() -> Plain;
     /// Enters them again.
     RegionResume = "__pgas_region_resume"(frame: Plain) -> Void;
-    /// Sends buffered writes and ages snapshots, since the region's patience has run out. Gives it more.
-    RegionFlush = "__pgas_region_flush"() -> Word;
+    /// Serves others, sends buffered writes and ages snapshots, since the region's patience has run out.
+    RegionFlush = "__pgas_region_flush"() -> Void;
     /// A load, gather or fetch that missed. Gives the plain address of the value; or null, unless the
     /// caller `ran_ahead` already, for it to fill the slot's queue and call again.
     SlotLoad = "__pgas_slot_load"(slot: Plain, at: Wide, operand: Word, ran_ahead: Int) -> Plain;

@@ -8,8 +8,8 @@ use crate::{Site, Wide};
 /// The largest access that a queue or a log takes.
 pub const MOST_SLOT_BYTES: u64 = 256;
 
-/// How many relaxed atomic reads a region makes before it first calls the runtime, in case it is a wait. That
-/// holds writes back for a few microseconds, and a loop that is no wait still sends them in batches.
+/// How many relaxed atomic reads a region makes between calls of the runtime, in case it is a wait. That
+/// holds writes back for a few microseconds.
 pub const PATIENCE: u64 = 4096;
 
 /// Followed by a [`Slot`] for each in the plan. Compiled code sets `plan` and each slot's `base`.

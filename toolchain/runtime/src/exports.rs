@@ -84,7 +84,7 @@ exports! {
     hidden __pgas_region_end() = region::end;
     hidden __pgas_region_pause() -> *mut Frame = region::pause;
     hidden __pgas_region_resume(*mut Frame) = region::resume;
-    hidden __pgas_region_flush() -> u64 = region::flush;
+    hidden __pgas_region_flush() = region::flush;
     hidden __pgas_slot_load(*mut Slot, Wide, u64, u32) -> *const u8 = region::slot_load;
     hidden __pgas_slot_store(*mut Slot, Wide, *const u8) = region::slot_store;
     hidden __pgas_strip(*mut Slot, u32, u64) -> u64 = region::strip;

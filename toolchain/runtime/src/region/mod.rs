@@ -39,7 +39,7 @@ use std::ptr::null_mut;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use pgas_abi::region::{self as abi, PATIENCE, Plan, Role};
+use pgas_abi::region::{self as abi, Plan, Role};
 use pgas_abi::{AtomicOp, Wide};
 
 pub use self::count::is_remote;
@@ -154,8 +154,10 @@ pub unsafe extern "C" fn resume(innermost: *mut abi::Frame) {
     std::iter::successors(INNERMOST.get(), |frame| frame.outer()).for_each(reset);
 }
 
-pub extern "C" fn flush() -> u64 {
-    if IS_BUSY.get() { with_state(State::lose_patience) } else { PATIENCE }
+pub extern "C" fn flush() {
+    if IS_BUSY.get() {
+        with_state(|state| state.lose_patience(innermost()));
+    }
 }
 
 pub extern "C" fn slot_load(slot: *mut abi::Slot, at: Wide, operand: u64, ran_ahead: u32) -> *const u8 {

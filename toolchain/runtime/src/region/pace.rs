@@ -5,8 +5,9 @@
 
 use std::time::{Duration, Instant};
 
-use pgas_abi::region::PATIENCE;
+use pgas_abi::region::{PATIENCE, SlotPlan};
 
+use super::frame::Frame;
 use super::state::State;
 
 /// The iterations that strips may run before they first look at the clock, and the most between two looks.
@@ -16,16 +17,17 @@ pub const MOST_CREDIT: u64 = 1 << 16;
 const SHORTEST_PAUSE: Duration = Duration::from_micros(20);
 const LONGEST_PAUSE: Duration = Duration::from_micros(200);
 
-/// A loop that writes more than this before its patience ends is hardly waiting for an answer to each write, and gets more.
+/// A loop that has written more than this is hardly waiting for an answer to each write, nor is one that roams
+/// over an array. Its patience runs out this many times for each time that it sends.
 const MUCH_WRITTEN: usize = 512;
-const LONG_PATIENCE: u64 = 16 * PATIENCE;
+const CALLS_PER_SEND: u32 = 16;
 
 #[derive(Default)]
 pub struct Pace {
     credit: u64,
-    is_patient: bool,
     pause: Duration,
     due: Option<Instant>,
+    sends_to_skip: u32,
 }
 
 impl Pace {
@@ -45,14 +47,16 @@ impl Pace {
 }
 
 impl State {
-    /// Does what a loop that is waiting needs, and gives how many more relaxed reads it may make.
-    pub fn lose_patience(&mut self) -> u64 {
-        let patience = |pace: &Pace| if pace.is_patient { LONG_PATIENCE } else { PATIENCE };
-        self.age_snapshots(patience(&self.pace));
-        let before = self.cache.outbox.bytes_sent;
-        self.flush();
+    /// Does what a loop needs that may be waiting on the atomics that it reads.
+    pub fn lose_patience(&mut self, frame: Frame) {
+        self.age_snapshots(PATIENCE);
+        self.pace.sends_to_skip = self.pace.sends_to_skip.checked_sub(1).unwrap_or_else(|| {
+            let before = self.cache.outbox.bytes_sent;
+            self.flush();
+            let is_no_wait = self.cache.outbox.bytes_sent - before > MUCH_WRITTEN
+                || frame.slots().any(|slot| slot.has(SlotPlan::TAKES_SNAPSHOT));
+            if is_no_wait { CALLS_PER_SEND - 1 } else { 0 }
+        });
         self.pace.serve();
-        self.pace.is_patient = self.cache.outbox.bytes_sent - before > MUCH_WRITTEN;
-        patience(&self.pace)
     }
 }
