@@ -1,6 +1,6 @@
 # make CC=pgas-cc              every kernel and application, as build/NAME
 # make CC=clang-22 PLAIN=1     the same with no wide pointers, against tests/native
-# make mpi shmem               the hand-written peers, as build/mpi/NAME and build/shmem/NAME
+# make mpi shmem               the hand-written peers, as build/mpi/NAME, build/mpi/tuned/NAME and build/shmem/NAME
 # Give each compiler and each set of flags its own BUILD folder.
 
 BUILD ?= build
@@ -22,7 +22,7 @@ objects_of = $(patsubst %.c,$(BUILD)/%.o,$(wildcard applications/$1/*.c))
 
 .PHONY: all mpi shmem clean
 all: $(KERNELS) $(APPLICATIONS)
-mpi: $(patsubst %.c,$(BUILD)/%,$(wildcard mpi/*.c))
+mpi: $(foreach peer,$(patsubst mpi/%.c,%,$(wildcard mpi/*.c)),$(BUILD)/mpi/$(peer) $(BUILD)/mpi/tuned/$(peer))
 shmem: $(patsubst %.c,$(BUILD)/%,$(wildcard shmem/*.c))
 clean:
 	$(RM) -r $(BUILD)
@@ -47,5 +47,10 @@ $(BUILD)/shmem/%: shmem/%.c $(HEADERS)
 	$(OSHCC) $(CPPFLAGS) $(CFLAGS) $< $(LDLIBS) -o $@
 
 .SECONDEXPANSION:
+# A tuned peer has a source of its own if it takes another approach.
+$(BUILD)/mpi/tuned/%: $$(firstword $$(wildcard mpi/tuned/$$*.c) mpi/$$*.c) $(HEADERS)
+	@mkdir -p $(@D)
+	$(MPICC) $(CPPFLAGS) -DTUNED $(CFLAGS) $< $(LDLIBS) -o $@
+
 $(APPLICATIONS): $(BUILD)/%: $$(call objects_of,$$*) $(RUNTIME)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LDLIBS) -o $@

@@ -1,5 +1,4 @@
 /* Buckets the k-mers of each piece of the made-up file by owner; the owner counts them. */
-#include <sys/mman.h>
 #include "applications/kmers/fasta.h"
 #include "applications/kmers/table.h"
 #include "peer.h"
@@ -13,14 +12,6 @@ static void bucket(uint64_t kmer) {
     out[owner * BATCH + filled.sent[owner]++] = key;
 }
 
-/* A distributed array has huge pages, which matter to a table this large. */
-static void *touched_in_huge_pages(size_t count, size_t size) {
-    size_t page = 2 << 20, bytes = (count * size / page + 1) * page;
-    void *memory = aligned_alloc(page, bytes);
-    madvise(memory, bytes, MADV_HUGEPAGE);
-    return memset(memory, 0, bytes);
-}
-
 int main(int argc, char **argv) {
     peer_start();
     size_t n = problem_size(argc, argv, 1 << 24), capacity = slots_for(n, USUAL_K, ranks);
@@ -28,7 +19,7 @@ int main(int argc, char **argv) {
     size_t length = mine.end - mine.begin, halo = n - mine.end < READ_BYTES ? n - mine.end : READ_BYTES;
     char *text = touched(length + halo, 1);
     for (size_t i = 0; i < length + halo; i++) text[i] = made_up_byte(mine.begin + i, n);
-    Slot *slots = touched_in_huge_pages(capacity, sizeof *slots);
+    Slot *slots = touched(capacity, sizeof *slots);
     uint64_t *in = touched(ranks * BATCH, sizeof *in);
     out = touched(ranks * BATCH, sizeof *out);
     size_t column = mine.begin % READ_BYTES, piece = BATCH - LONGEST_K;
@@ -43,6 +34,7 @@ int main(int argc, char **argv) {
         exchange(&filled, out, in, MPI_UINT64_T);
         for (int r = 0; r < ranks; r++)
             for (int i = 0; i < filled.received[r]; i++) {
+                prefetch(&slots[first_slot(in[r * BATCH + i + AHEAD], capacity)]);
                 uint64_t key = in[r * BATCH + i];
                 tally(slots, capacity, first_slot(key, capacity), key);
             }

@@ -1,14 +1,15 @@
 """The results of the last size as an SVG: a panel of bars for each ratio, on a logarithmic scale from 1."""
 
 import math
+from collections.abc import Callable
 
 from .measure import Row
 from .table import figure
 
-PANELS = [
-    ("One machine / plain C", "machine", "plain", "#2a78d6"),
-    ("Two nodes / plain C", "network", "plain", "#7a5cc4"),
-    ("Two nodes / hand-written MPI", "network", "mpi", "#1a8a66"),
+PANELS: list[tuple[str, Callable[[Row], float | None], str]] = [
+    ("One machine / plain C", lambda row: row.ratio("machine", "plain"), "#2a78d6"),
+    ("Two nodes / plain C", lambda row: row.ratio("network", "plain"), "#7a5cc4"),
+    ("Two nodes / best hand-written MPI", Row.against_best_peer, "#1a8a66"),
 ]
 LOWEST, HIGHEST, TICKS = 0.25, 16, [0.5, 1, 2, 4, 8]
 NAMES_WIDTH, PANEL_WIDTH, GAP, TOP, LINE = 80, 210, 50, 62, 18
@@ -45,8 +46,8 @@ def svg(rows: list[Row]) -> str:
     parts += [
         text(NAMES_WIDTH - 8, TOP + LINE * line + 13, row.program, "end") for line, row in enumerate(rows)
     ]
-    for index, (title, way, against, colour) in enumerate(PANELS):
-        ratios = [row.ratio(way, against) for row in rows]
+    for index, (title, ratio, colour) in enumerate(PANELS):
+        ratios = [ratio(row) for row in rows]
         parts += panel(NAMES_WIDTH + index * (PANEL_WIDTH + GAP), title, ratios, colour)
     head = f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" font-family="sans-serif"'
     background = '<rect width="100%" height="100%" fill="white"/>'

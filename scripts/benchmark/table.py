@@ -4,7 +4,7 @@ from collections.abc import Callable
 from statistics import geometric_mean
 
 from .launch import Run
-from .measure import Row
+from .measure import ALLOWED, PROMISES, Row
 from .ways import PASSES
 
 Columns = dict[str, Callable[[Row], str]]
@@ -44,6 +44,7 @@ SPEED: Columns = {
     "machine/plain": ratio("machine", "plain"),
     "network/plain": ratio("network", "plain"),
     "network/MPI": ratio("network", "mpi"),
+    "network/best MPI": lambda row: figure(row.against_best_peer()) if "tuned" in row.runs else "",
     "OpenSHMEM/network": ratio("shmem", "network"),
     "no-opt/network": ratio("no-opt", "network"),
     "packets": of_run("network", lambda run: f"{run.packets:,}"),
@@ -64,19 +65,36 @@ def progress(row: Row) -> str:
     return ", ".join(f"{way} {figure(1000 * run.seconds)}" for way, run in row.runs.items()) + " ms"
 
 
-def mean_against_mpi(rows: list[Row]) -> str:
-    ratios = [value for row in rows if (value := row.ratio("network", "mpi"))]
-    return f"\nnetwork/MPI, geometric mean of {len(ratios)}: {geometric_mean(ratios):.2f}\n" if ratios else ""
+def mean(title: str, ratios: list[float | None]) -> str:
+    known = list(filter(None, ratios))
+    return f"\n{title}, geometric mean of {len(known)}: {geometric_mean(known):.2f}\n" if known else ""
+
+
+def broken_promises(rows: list[Row]) -> str:
+    ratios = [(row, pair, row.ratio(*pair)) for row in rows for pair in PROMISES]
+    lines = [
+        f"- {row.program}, size {row.size}: {'/'.join(pair)} is {value:.2f}, over {len(row.ratios(*pair))} rounds\n"
+        for row, pair, value in ratios
+        if value and value > ALLOWED
+    ]
+    return "".join(lines) or ("None.\n" if any(value for *_, value in ratios) else "")
 
 
 def markdown(rows: list[Row]) -> str:
     sections = {}
     for size in dict.fromkeys(row.size for row in rows):
         chosen = [row for row in rows if row.size == size]
-        sections[f"Time, size {size}"] = grid(chosen, SPEED) + mean_against_mpi(chosen)
+        sections[f"Time, size {size}"] = (
+            grid(chosen, SPEED)
+            + mean("network/MPI", [row.ratio("network", "mpi") for row in chosen])
+            + mean("network/best MPI", [row.against_best_peer() for row in chosen if "tuned" in row.runs])
+        )
         sections[f"Time across nodes with one pass off, over that with all on, size {size}"] = grid(
             chosen, EACH_PASS
         )
         sections[f"Peak MB of the largest locale, size {size}"] = grid(chosen, MEMORY)
     sections["Compile and link time"] = grid([row for row in rows if row.compile_seconds], COMPILE_TIME)
+    sections[f"Over {ALLOWED:.2f} of plain on one machine, or of a build with a pass off"] = broken_promises(
+        rows
+    )
     return "\n".join(f"### {title}\n\n{body}" for title, body in sections.items() if body)

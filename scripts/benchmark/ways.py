@@ -20,12 +20,14 @@ class Build:
     flags: tuple[str, ...]
     peers: str = ""
     """The folder of hand-written versions, if it builds those."""
+    variant: str = ""
+    """The Makefile's folder within that, for another way to build them."""
 
     def has(self, program: str) -> bool:
         return not self.peers or (PROGRAMS / self.peers / f"{program}.c").exists()
 
     def binary(self, folder: Path, program: str) -> Path:
-        return folder / self.name / self.peers / program
+        return folder / self.name / self.peers / self.variant / program
 
     def make(self, folder: Path, program: str) -> float | None:
         """Gives the seconds that it took, or None if the binary was up to date."""
@@ -80,6 +82,7 @@ def all_ways(cc: str, flags: list[str], clang: str) -> list[Way]:
         Way("machine", full, Transport.MEMORY),
         Way("network", full, Transport.MPI),
         Way("mpi", Build("peers", clang, common, "mpi"), Transport.MPI),
+        Way("tuned", Build("peers", clang, common, "mpi", "tuned"), Transport.MPI),
         Way("shmem", Build("peers", clang, common, "shmem"), Transport.SHMEM, slow=True),
         *map(without, ["opt", *PASSES]),
     ]
