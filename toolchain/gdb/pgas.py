@@ -10,7 +10,7 @@ import struct
 import gdb
 
 # These repeat toolchain/abi.
-TABLE = "__pgas_table_of_abi_version_2"
+TABLE = "__pgas_table_of_abi_version_3"
 OFFSET_BITS = 48
 SEGMENTS = 1 << 16
 MAPPING = struct.Struct("<4Q")

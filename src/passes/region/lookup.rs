@@ -14,7 +14,7 @@ use crate::passes::Unit;
 use crate::passes::unit::Window;
 
 /// Unlike [`Builder::require`], this expects neither way.
-fn go_on_if<'c>(build: &Builder<'_, 'c>, holds: Value<'c>, otherwise: Block<'c>) {
+pub fn go_on_if<'c>(build: &Builder<'_, 'c>, holds: Value<'c>, otherwise: Block<'c>) {
     let next = otherwise.new_before();
     build.branch(holds, next, otherwise);
     build.enter(next);
@@ -66,6 +66,23 @@ pub fn place<'c>(
     let plain = build.select(is_near, near, build.pointer(build.add(address, delta)));
     plain.mark("unpredictable");
     (build.compare(Predicate::ULT, build.sub(address, begin), span), plain)
+}
+
+/// Whether the slot's tally has a counter for the element, and its address if so.
+pub fn counter<'c>(
+    unit: &Unit<'_, 'c>,
+    build: &Builder<'_, 'c>,
+    plan: &plan::Slot<'_, 'c>,
+    slot: Value<'c>,
+    address: Value<'c>,
+) -> (Value<'c>, Value<'c>) {
+    let [begin, count, first] =
+        [offset_of!(Slot, tally_begin), offset_of!(Slot, tally_count), offset_of!(Slot, tally)]
+            .map(|field| window_field(build, slot, field));
+    // A misaligned address rotates its low bits to the top, and so has no counter.
+    let (offset, shift) = (build.sub(address, begin), plan.transfer.size(unit.module).ilog2());
+    let index = build.intrinsic("llvm.fshr", &[offset.ty()], &[offset, offset, build.word(shift.into())]);
+    (build.compare(Predicate::ULT, index, count), build.pointer(build.add(first, index)))
 }
 
 /// Looks in the part of the window in which a load need not be counted.
@@ -122,9 +139,16 @@ pub fn counted<'c>(
         build.compare(Predicate::ULT, offset, build.load_word(slot, offset_of!(Slot, span))),
         otherwise,
     );
-    let offset = build.sub(address, build.load_word(slot, offset_of!(Slot, local_begin)));
-    let is_remote =
-        build.compare(Predicate::UGE, offset, build.load_word(slot, offset_of!(Slot, local_span)));
-    add_hits(build, slot, build.resize(is_remote, 64, false));
+    add_hits(build, slot, is_remote(build, address, |field| build.load_word(slot, field)));
     through_window(build, slot, address)
+}
+
+/// 1 if the address is outside the local range of the slot whose fields `read` gives by their offsets, else 0.
+pub fn is_remote<'c>(
+    build: &Builder<'_, 'c>,
+    address: Value<'c>,
+    read: impl Fn(usize) -> Value<'c>,
+) -> Value<'c> {
+    let offset = build.sub(address, read(offset_of!(Slot, local_begin)));
+    build.resize(build.compare(Predicate::UGE, offset, read(offset_of!(Slot, local_span))), 64, false)
 }

@@ -2,7 +2,8 @@
 
 use std::rc::Rc;
 
-use pgas_abi::region::{self, MOST_SLOT_BYTES, Role, SlotPlan};
+use pgas_abi::AtomicOp;
+use pgas_abi::region::{self, MOST_SLOT_BYTES, Role, SMALL_OPERAND, SlotPlan};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::explain;
@@ -59,6 +60,16 @@ pub struct Slot<'l, 'c> {
 impl Slot<'_, '_> {
     pub fn has_window(&self) -> bool {
         self.base.is_some() && self.role != Role::Other
+    }
+}
+
+/// What an update adds to its element, if that is a constant that suits a tally.
+pub fn small_addend<'c>(module: &Module<'c>, update: Access<'c>) -> Option<i64> {
+    let operand = update.value()?.as_signed().filter(|operand| operand.unsigned_abs() <= SMALL_OPERAND)?;
+    match atomic_op(module, update)? {
+        AtomicOp::Add => Some(operand),
+        AtomicOp::Sub => Some(-operand),
+        _ => None,
     }
 }
 
@@ -201,6 +212,9 @@ impl<'l, 'm, 'c> Planner<'l, 'm, 'c> {
             let roams = !is_regular && innermost.defines(transfer.start());
             if role == Role::Gather && is_wait && roams && slot.has_window() {
                 slot.flags |= SlotPlan::TAKES_SNAPSHOT;
+            }
+            if role == Role::Update && small_addend(self.module, access).is_some() {
+                slot.flags |= SlotPlan::TALLIES;
             }
             slot.hint = hint.flatten().filter(|_| slot.has_window());
         }

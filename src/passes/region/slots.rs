@@ -11,8 +11,10 @@
 //!                 else                                  __pgas_slot_store(slot, p, &x);
 //! ```
 //!
-//! The runtime lends a slot a window, a queue or a log only while that is coherent with everything else in
-//! the region, and takes it back before it would not be. The slot is read anew for each access.
+//! An atomic gather looks in a snapshot too, and an update that adds a small constant looks first in a tally.
+//!
+//! The runtime lends a slot any of these only while that is coherent with everything else in the region,
+//! and takes it back before it would not be. The slot is read anew for each access.
 
 use std::mem::offset_of;
 
@@ -148,7 +150,30 @@ impl<'a, 'm, 'c> Rewrite<'a, 'm, 'c> {
         self.arms.end(&self.build, results);
     }
 
+    /// Ends an arm that adds to the element's counter, and goes on if it has none or that would overflow.
+    fn tally(&mut self, addend: i64) {
+        let Self { slot, address, .. } = *self;
+        let (build, byte, elsewhere) = (&self.build, self.unit.module.int(8), self.arms.new_block());
+        let (has_counter, cell) = lookup::counter(self.unit, build, self.plan, slot, address);
+        lookup::go_on_if(build, has_counter, elsewhere);
+        let sum = build.intrinsic(
+            "llvm.sadd.with.overflow",
+            &[byte],
+            &[build.load(byte, cell), byte.constant(addend)],
+        );
+        build.require(build.not(build.extract_field(sum, 1)), elsewhere);
+        build.store(build.extract_field(sum, 0), cell);
+        let hits = window_field(build, slot, offset_of!(Slot, hits));
+        let is_remote = lookup::is_remote(build, address, |field| window_field(build, slot, field));
+        in_register(build.store_field(build.add(hits, is_remote), slot, offset_of!(Slot, hits)));
+        self.arms.end(build, Vec::new());
+        build.enter(elsewhere);
+    }
+
     fn write(&mut self) {
+        if let Some(addend) = plan::small_addend(self.unit.module, self.access) {
+            self.tally(addend);
+        }
         let Self { access, slot, cursor, address, .. } = *self;
         let (build, bytes) = (&self.build, self.plan.transfer.size(self.unit.module));
         let [log, unlogged, missed] = [(); 3].map(|()| self.arms.new_block());

@@ -53,6 +53,19 @@ long prefetches(const long pgas_global *table, const long *index, long n) {
     return sum;
 }
 
+// CHECK-LABEL: @counts(
+// CHECK: @llvm.sadd.with.overflow.i8({{.*}}, i8 -2)
+void counts(_Atomic long pgas_global *bins, const long *index, long n) {
+    for (long i = 0; i < n; i++) __c11_atomic_fetch_sub(&bins[index[i]], 2, __ATOMIC_RELAXED);
+}
+
+// CHECK-LABEL: @adds_much(
+// CHECK-NOT: with.overflow
+// CHECK: {{^}}}
+void adds_much(_Atomic long pgas_global *bins, const long *index, long n) {
+    for (long i = 0; i < n; i++) __c11_atomic_fetch_add(&bins[index[i]], 1000, __ATOMIC_RELAXED);
+}
+
 // A snapshot must age, even in a loop that writes nothing.
 // CHECK-LABEL: @roams(
 // CHECK: @__pgas_region_flush(

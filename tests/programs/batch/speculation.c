@@ -2,8 +2,7 @@
 #include <sys/mman.h>
 #include "../traffic.h"
 
-/* The table is large enough that its elements are prefetched. */
-enum { N = 1000000, COUNT = 512 };
+enum { N = 100000, COUNT = 512 };
 
 KERNEL size_t until_found(Words table, const size_t *index, uint64_t wanted) {
     size_t i = 0;
@@ -58,7 +57,13 @@ int main(void) {
     if (pgas_here() == 0) table[N - 1] = 1000;
     WITHIN(20, show("found", until_found(table, index, 1000)));
     WITHIN(20, show("found by wide", until_found_by_wide(table, (size_t pgas_global *)index, 1000)));
-    show("both ways", both_ways(table, index, (size_t pgas_global *)index, COUNT));
+
+    // Each node has enough of this table that its elements are prefetched.
+    Words large = pgas_all_alloc(pgas_locales() << 20, sizeof *large);
+    if (pgas_here() == 0) large[N - 1] = 1000;
+    pgas_barrier();
+    show("found in large", until_found(large, index, 1000) + until_found_by_wide(large, (size_t pgas_global *)index, 1000));
+    show("both ways", both_ways(large, index, (size_t pgas_global *)index, COUNT));
 
     static size_t divisor[COUNT] = {1};
     static const size_t *where[COUNT] = {divisor};

@@ -8,6 +8,9 @@ use crate::{Site, Wide};
 /// The largest access that a queue or a log takes.
 pub const MOST_SLOT_BYTES: u64 = 256;
 
+/// Operands up to this size get counters of one byte, which overflow at most once in 15 additions.
+pub const SMALL_OPERAND: u64 = 8;
+
 /// How many relaxed atomic reads a region makes between calls of the runtime, in case it is a wait. That
 /// holds writes back for a few microseconds.
 pub const PATIENCE: u64 = 4096;
@@ -56,6 +59,11 @@ pub struct Slot {
     pub outer_begin: Wide,
     pub outer_span: u64,
     pub outer_delta: u64,
+    /// For a slot that [tallies](SlotPlan::TALLIES): a signed byte for each of so many elements from `tally_begin`,
+    /// to which it may add instead. It counts those outside the local range in `hits`.
+    pub tally_begin: Wide,
+    pub tally_count: u64,
+    pub tally: *mut u8,
 }
 
 /// Inline code prefetches the source of the entry this far on, which may be garbage but can be read.
@@ -141,6 +149,8 @@ impl SlotPlan {
     pub const ATOMIC: u32 = 256;
     /// An atomic gather that looks in the outer window too, and uses up patience.
     pub const TAKES_SNAPSHOT: u32 = 512;
+    /// An update that adds or subtracts a small constant.
+    pub const TALLIES: u32 = 1024;
 }
 
 #[repr(C)]

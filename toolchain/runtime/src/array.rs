@@ -9,7 +9,7 @@ use pgas_abi::{Mapping, OFFSET_BITS, Reach, SEGMENTS, Wide, segment_of, wide};
 
 use crate::collective::{self, Call};
 use crate::fault::Fault;
-use crate::layout::Distribution;
+use crate::layout::{Distribution, Layout};
 use crate::memory::{self, Reservation};
 use crate::os::{self, HUGE_PAGE, PAGE};
 use crate::{Site, cast, heap, job, region, segment};
@@ -180,7 +180,14 @@ pub fn allocate(call: Call, distribution: Option<Distribution>, is_statics: bool
     let (array, reservation) = mapped.filter(|_| all_mapped)?;
 
     let start = array.start;
-    memory::populate(array.share.clone());
+    // Small pages of a block-cyclic array are every mate's, and would each cost it a fault.
+    let is_dealt = matches!(array.distribution.layout, Layout::Cyclic { .. }) && stored < HUGE_PAGE as u64;
+    let first = array.origin.wrapping_add(places.start as usize);
+    memory::populate(if is_dealt {
+        first / PAGE * PAGE..first + stored as usize
+    } else {
+        array.share.clone()
+    });
     region::expect(array.distribution.bytes - stored);
     segment::add_array(array);
     cast::add_array(reservation.addresses(), start);

@@ -14,6 +14,7 @@ use crate::Site;
 
 use super::arena::{Arena, Id};
 use super::frame::Slot;
+use super::history::History;
 use super::outbox::Outbox;
 use super::owners::{self, Home};
 use super::predict::Onward;
@@ -43,6 +44,7 @@ pub struct Block {
     pub onward: Option<Onward>,
     /// Whether a tile was followed by the one above or below it.
     pub was_continued: bool,
+    pub was_read_ahead: bool,
 }
 
 impl Block {
@@ -90,6 +92,7 @@ pub struct Cache {
     passed_at_last_kept_hit: u64,
     /// How many misses there have been, by array and owner.
     pub misses: FxHashMap<(Wide, usize), u64>,
+    pub history: History,
     pub outbox: Outbox,
 }
 
@@ -280,6 +283,7 @@ impl Cache {
             site,
             onward: None,
             was_continued: false,
+            was_read_ahead: false,
         })
     }
 

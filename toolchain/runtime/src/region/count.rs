@@ -3,6 +3,7 @@
 //! | Way | Counted |
 //! |---|---|
 //! | a window on a copy | by inline code, in the slot's `hits`, which are collected when the window changes |
+//! | a tally that a slot has | likewise, until it is taken back |
 //! | a strip | as it is granted: its iterations, less those on this node |
 //! | a queue | as it is sent; entries that are skipped or left over are taken back |
 //! | a log | as it is emptied |
@@ -54,6 +55,23 @@ impl Slot {
             (slot.uncounted, slot.hits) = (0, 0);
             (slot.local_begin, slot.local_span) = (local.start, local.end - local.start);
         });
+    }
+
+    /// Lends the slot a counter for each element from `start` on.
+    pub fn open_tally(self, start: Wide, cells: &mut [u8]) {
+        self.close_tally();
+        let local = local_starts(start, self.bytes());
+        self.update(|slot| {
+            (slot.tally_begin, slot.tally_count, slot.tally) =
+                (start, cells.len() as u64, cells.as_mut_ptr());
+            (slot.local_begin, slot.local_span, slot.hits) = (local.start, local.end - local.start, 0);
+        });
+    }
+
+    pub fn close_tally(self) {
+        if self.update(|slot| std::mem::take(&mut slot.tally_count)) > 0 {
+            profile::accesses(self.site(), self.update(|slot| slot.hits) as i64);
+        }
     }
 
     /// Before the window changes, or the slot goes.

@@ -9,7 +9,7 @@ use pgas_abi::{Mapping, Wide};
 
 use super::frame::{Frame, Slot};
 use super::owners;
-use super::queue::Queue;
+use super::queue::{Queue, ROUND_TRIP};
 use super::state::State;
 use crate::segment;
 
@@ -67,6 +67,7 @@ impl State {
         if self.queues[index].cooling > 0 || slot.plan.role == Role::Fetch && !frame.may_fetch_early(slot, at)
         {
             self.queues[index].cooling = self.queues[index].cooling.saturating_sub(1);
+            self.queues[index].total += if slot.has(SlotPlan::ATOMIC) { ROUND_TRIP } else { 0 };
             slot.open_local_window();
             return self.alone(frame, slot, at, operand);
         }
@@ -78,14 +79,14 @@ impl State {
 
     /// Opens the slot's window on a copy that has the element, making one of the whole array if that pays.
     fn find_copy(&mut self, frame: Frame, index: usize, at: Wide) -> Option<*const u8> {
-        let (slot, total) = (self.queues[index].slot, self.queues[index].total);
+        let slot = self.queues[index].slot;
         let mut found =
             self.cache.find(at, slot.bytes(), None).filter(|&id| !self.cache.blocks[id].is_hollow);
         if let Some(array) = slot.base().and_then(owners::array).map(|array| array.bounds())
             && found.is_none_or(|id| self.cache.blocks[id].shape.bytes() < array.end - array.start)
             && array.contains(&at)
             && self.may_replicate(frame, array.end - array.start, at)
-            && self.history.has_earned(slot.site(), total, price(&array))
+            && self.has_earned_copy(index, &array)
         {
             self.claim(at);
             let replica = self.cache.replicate(array, slot.site());
@@ -98,6 +99,13 @@ impl State {
         self.cache.blocks[id].wait();
         self.cache.lend(slot, id, at);
         Some(self.cache.blocks[id].address(at))
+    }
+
+    /// A small array costs less than the round trip of a first batch, so an access on trust does not wait for one.
+    pub fn has_earned_copy(&mut self, index: usize, array: &Range<Wide>) -> bool {
+        let (queue, price) = (&self.queues[index], price(array));
+        let count = queue.total.max(ROUND_TRIP.min(price.saturating_sub(1)));
+        self.cache.history.has_earned(queue.slot.site(), count, price)
     }
 
     fn may_replicate(&mut self, frame: Frame, bytes: u64, at: Wide) -> bool {

@@ -73,13 +73,17 @@ impl State {
         if let Some(index) = self.logs.iter().position(|log| log.slot == slot) {
             let mut log = self.logs.swap_remove(index);
             let (entries, remote) = self.drain(&mut log);
-            let is_tallied = self.tallies.iter().any(|tally| tally.holds(at));
-            log.calm =
-                if remote * FEW_REMOTE < entries && !is_tallied { CALM } else { log.calm.saturating_sub(1) };
-            if log.may_defer && log.calm == 0 {
-                slot.close_window()
+            let tally = self.tallies.iter_mut().find(|tally| tally.holds(log.base));
+            log.calm = if remote * FEW_REMOTE < entries && tally.is_none() {
+                CALM
             } else {
-                slot.open_local_window()
+                log.calm.saturating_sub(1)
+            };
+            if log.may_defer && log.calm == 0 {
+                slot.close_window();
+                tally.into_iter().for_each(|tally| tally.lend(slot));
+            } else {
+                slot.open_local_window();
             }
             self.logs.push(log);
             net::poll();
@@ -125,6 +129,7 @@ impl State {
         let taken: Vec<_> = self.logs.extract_if(.., |log| chosen(log)).collect();
         let bases: Vec<_> = taken.iter().map(|log| log.base).collect();
         for mut log in taken {
+            log.slot.close_tally();
             self.drain(&mut log);
             if stay {
                 self.logs.push(log);
@@ -134,6 +139,7 @@ impl State {
             }
         }
         for tally in self.tallies.extract_if(.., |tally| bases.iter().any(|&base| tally.holds(base))) {
+            self.logs.iter().filter(|log| tally.holds(log.base)).for_each(|log| log.slot.close_tally());
             self.spare_cells = tally.send(&mut self.cache.outbox);
         }
     }
@@ -174,7 +180,9 @@ impl State {
         if !self.tallies.iter().any(|tally| tally.holds(log.base)) {
             // An empty counter costs a tenth as much to send as an update does, and a full one a fifth.
             let elements = owners::array(log.base)?.distribution.bytes / slot.bytes();
-            if !self.history.has_earned(slot.site(), log.total, elements / 8) || !self.tallies.is_empty() {
+            if !self.tallies.is_empty()
+                || !self.cache.history.has_earned(slot.site(), log.total, elements / 8)
+            {
                 return None;
             }
             let operands = entries

@@ -112,7 +112,7 @@ fn innermost() -> Frame {
 fn reset(frame: Frame) {
     frame.update(|frame| frame.credit = pace::FIRST_CREDIT);
     for slot in frame.slots() {
-        slot.update(|slot| (slot.span, slot.uncounted) = (0, 0));
+        slot.update(|slot| (slot.span, slot.uncounted, slot.tally_begin, slot.tally_count) = (0, 0, 0, 0));
         slot.open_local_window();
         slot.take_back();
     }

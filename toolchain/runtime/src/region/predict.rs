@@ -12,7 +12,7 @@ use pgas_abi::Wide;
 use crate::Site;
 
 use super::arena::Id;
-use super::cache::Cache;
+use super::cache::{Block, Cache};
 use super::owners::{self, Home};
 use super::shape::Shape;
 
@@ -81,6 +81,10 @@ impl Cache {
             None => self.start(want, home)?,
         };
         if let Some(onward) = self.blocks[id].onward.take() {
+            let Block { shape, was_read_ahead, .. } = self.blocks[id];
+            if was_read_ahead && onward == Onward::Forward && !shape.is_line() {
+                self.history.prove_tile(want.site, shape);
+            }
             self.read_ahead(id, onward, home, want.site);
         }
         // What was read ahead may have overlapped a block that a strip is writing.
@@ -91,7 +95,7 @@ impl Cache {
     /// Starts to fetch a block with the first element.
     pub fn start(&mut self, want: &Want, home: &Home) -> Option<Id> {
         self.age();
-        let takes_all = want.reads && self.has_earned_all(home);
+        let takes_all = want.reads && self.has_earned_all(home, want.site);
         let (shape, onward) = match (self.short_period(home), want.pitch()) {
             (Some(period), _) => (self.runs_for(want, period, home, takes_all), None),
             (None, Some(pitch)) if !takes_all => self.tile_for(want, pitch, home),
@@ -114,13 +118,13 @@ impl Cache {
     }
 
     /// Counts a miss, and gives whether the owner's whole share of the array would cost little beside them.
-    fn has_earned_all(&mut self, home: &Home) -> bool {
+    fn has_earned_all(&mut self, home: &Home, site: Site) -> bool {
         let length = |range: &Range<Wide>| range.end - range.start;
         let share =
             home.period.map_or(length(&home.run), |_| length(&home.bounds) / crate::job::locales() as u64);
         let misses = self.misses.entry((home.bounds.start, home.owner)).or_default();
         *misses += 1;
-        *misses * BYTES_PER_MISS >= share && self.blocks.can_keep(share)
+        self.blocks.can_keep(share) && self.history.has_earned(site, *misses, share.div_ceil(BYTES_PER_MISS))
     }
 
     /// The bytes around `at` that no line has, within the run.
@@ -242,7 +246,10 @@ impl Cache {
                 };
                 (start..start + width, rows, (!was_continued && width < shape.width * GROWTH).then_some(side))
             }
-            (None, None) => (at..at + narrowest, want.count, None),
+            (None, None) => match self.history.starting_tile(want.site, pitch) {
+                Some(last) if !goes_down => (at..at + last.width, last.rows, Some(Onward::Forward)),
+                _ => (at..at + narrowest, want.count, None),
+            },
         };
         let columns = columns.start.max(home.run.start)..columns.end.min(home.run.end);
         let rows = rows.min(largest / (columns.end - columns.start));
@@ -273,6 +280,7 @@ impl Cache {
         let next = rows_within(&bounds, columns, shape.pitch, shape.rows, false);
         if let Some(next) = self.fetch(next, edge..edge + 1, &home, site) {
             self.blocks[next].onward = Some(onward);
+            self.blocks[next].was_read_ahead = true;
         }
     }
 }

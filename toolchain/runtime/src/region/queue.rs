@@ -30,6 +30,8 @@ const MOST_SKIPPED: usize = 64;
 const MOST_STRAYS: u32 = 4;
 /// Misses to serve one by one after even the smallest batch was of no use.
 const COOLING: u32 = 256;
+/// A round trip costs at least as much as this many queued accesses.
+pub const ROUND_TRIP: u64 = 128;
 
 pub struct Queue {
     pub slot: Slot,
@@ -53,7 +55,7 @@ pub struct Queue {
     /// How many accesses in a row were not in the queue, and where it stood.
     strays: (u32, usize),
     pub cooling: u32,
-    /// How many remote accesses it has had.
+    /// What its remote accesses have cost, in queued ones.
     pub total: u64,
 }
 
@@ -201,7 +203,7 @@ impl Queue {
                 length == self.batch && length * FEW_REMOTE >= 4096
             };
         }
-        self.total += remote as u64;
+        self.total += if remote == 0 { 0 } else { ROUND_TRIP.max(remote as u64) };
         crate::profile::accesses(self.slot.site(), remote as i64);
         remote
     }

@@ -64,12 +64,11 @@ impl State {
         let would_drop_it = |other: Slot| {
             other.op().is_some() || other.plan.role == Role::Other && other.has(SlotPlan::WRITES)
         };
-        let is_worth_it = slot.base().is_some_and(|base| segment_of(base) == segment_of(at))
-            && self.history.has_earned(site, self.queues[index].total, price)
+        let is_possible = slot.base().is_some_and(|base| segment_of(base) == segment_of(at))
             && self.has_room_for_array(length)
             && !frame.slots_in(at).any(would_drop_it)
             && owners::is_in_whole_elements(array.clone(), bytes);
-        is_worth_it.then_some(())?;
+        (is_possible && self.has_earned_copy(index, &array)).then_some(())?;
 
         self.claim(at);
         self.cache.write_back();
@@ -109,7 +108,7 @@ impl State {
     /// earned in full, since this one may not have paid.
     pub fn drop_snapshot_in(&mut self, at: Wide) {
         for snapshot in self.snapshots.extract_if(.., |one| segment_of(one.array.start) == segment_of(at)) {
-            self.history.forget(snapshot.site);
+            self.cache.history.forget(snapshot.site);
             self.cache.evict(snapshot.block);
         }
     }

@@ -12,7 +12,6 @@ use super::arena::Id;
 use super::ask::Buckets;
 use super::cache::Cache;
 use super::frame::{Frame, Slot};
-use super::history::History;
 use super::log::Log;
 use super::outbox::Outbox;
 use super::owners::{self, Home};
@@ -60,7 +59,6 @@ pub struct State {
     pub last_blocks: [Option<(Slot, Id)>; LANES_REMEMBERED],
     pub pace: Pace,
     pub readable: Readable,
-    pub history: History,
     pub scratch: [u64; MOST_SLOT_BYTES as usize / 8],
 }
 
@@ -109,6 +107,7 @@ impl State {
         self.cache.outbox.finish();
         self.replicas.clear();
         self.snapshots.clear();
+        self.cache.history.end_region();
         self.contested.clear();
         self.misses.clear();
         self.wasted = 0;

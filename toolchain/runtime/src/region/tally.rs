@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use pgas_abi::region::{SMALL_OPERAND, SlotPlan};
 use pgas_abi::{AtomicOp, Wide, segment_of};
 
 use super::frame::Slot;
@@ -9,9 +10,6 @@ use super::outbox::Outbox;
 use super::owners;
 use super::wire::{Form, Head, PREFETCH_DISTANCE, prefetch};
 use crate::Site;
-
-/// Operands up to this size get counters of one byte, which overflow at most once in 15 additions.
-const SMALL_OPERAND: u64 = 8;
 
 pub struct Tally {
     array: Range<Wide>,
@@ -50,6 +48,13 @@ impl Tally {
         segment_of(at) == segment_of(self.array.start)
     }
 
+    /// Lets the slot's inline code add to the counters, if it knows how.
+    pub fn lend(&mut self, slot: Slot) {
+        if self.cell == 1 && slot.has(SlotPlan::TALLIES) {
+            slot.open_tally(self.array.start, &mut self.cells);
+        }
+    }
+
     /// Takes what it can of a log's entries. What is left to send is moved to the front; gives how many.
     pub fn add(&mut self, entries: &mut [[u64; 2]], subtracts: bool) -> usize {
         let layout = (self.array.start, self.shift);
@@ -67,7 +72,7 @@ impl Tally {
         }
     }
 
-    /// Gives the counters back, all zero.
+    /// Gives the counters back, all zero. No slot has them any more.
     pub fn send(mut self, outbox: &mut Outbox) -> Vec<u8> {
         let (remote, local): (Vec<_>, Vec<_>) =
             owners::homes(self.array.clone()).partition(|(_, home)| home.delta.is_none());
