@@ -212,9 +212,10 @@ impl Cache {
         let (at, largest, goes_down) = (want.at, self.blocks.largest(), want.stride < 0);
         let alike =
             || self.tiles().map(|id| (id, self.blocks[id].shape)).filter(|(_, shape)| shape.pitch == pitch);
-        let previous_row = at.wrapping_add_signed(-want.stride);
+        // A tile that ends with its owner's rows was not too short, and may be read ahead of.
+        let previous_row = Some(at.wrapping_add_signed(-want.stride)).filter(|row| home.run.contains(row));
         let above =
-            alike().find_map(|(id, shape)| Some((id, shape, shape.find(previous_row, want.bytes)?.1)));
+            alike().find_map(|(id, shape)| Some((id, shape, shape.find(previous_row?, want.bytes)?.1)));
         let beside = |probe: Wide| alike().find(|(_, shape)| shape.find(probe, 1).is_some());
         // Columns may be taken a few apart.
         let is_just_left = |(_, shape): &(Id, Shape)| {
