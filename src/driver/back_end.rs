@@ -12,6 +12,7 @@ use super::cleanup::{self, Running};
 use super::console::{Console, Failure, Step};
 use super::job::{self, Job};
 use super::{Invocation, llc, tools};
+use crate::options::Level;
 
 /// Each of these turns on gcov or source-based coverage.
 const COUNTING: &[&str] = &["-coverage-notes-file=", "-coverage-data-file=", "-fprofile-instrument=clang"];
@@ -57,6 +58,8 @@ impl<'a> BackEnd<'a> {
             .without_value("-mlink-builtin-bitcode")
             // A loop pragma cannot be honoured in the copy of a loop that calls the runtime.
             .with(["-Wno-pass-failed"]);
+        let tuning = tuning(job.level()).filter(|_| !invocation.arguments.force_llc);
+        let clang = clang.with(tuning.into_iter().flat_map(|flag| ["-mllvm", flag]));
         let llc_flags = llc::translate(job).filter(|_| job.output().is_some());
         let optimiser = clang.with_action("-emit-llvm-bc", "-".as_ref()).with(["-emit-llvm-uselists"]);
         let optimiser =
@@ -140,4 +143,12 @@ fn deliver(code: &[u8], output: &Path, console: &mut Console) -> bool {
         Ok(file.persist(output).map(drop)?)
     };
     cleanup::uninterrupted(replace).is_ok()
+}
+
+/// What LLVM's optimiser is told of a module with wide pointers, beyond what clang would tell it.
+///
+/// A loop's plain copy lands wherever the code around it puts it, and that changed the time of a matrix product by
+/// a quarter. With twice the body, as LLVM gives it for AVX, a vector loop hardly depends on its place.
+pub fn tuning(level: Level) -> Option<&'static str> {
+    matches!(level, Level::O2 | Level::O3).then_some("--force-target-max-vector-interleave=4")
 }

@@ -6,6 +6,7 @@
 use std::ffi::{OsStr, OsString};
 
 use super::job::{self, Job};
+use crate::options::Level;
 
 #[derive(Clone, Copy)]
 enum Shape {
@@ -24,7 +25,6 @@ enum Effect {
     Llc(&'static str),
 }
 
-use crate::options::Level;
 use Effect::{InIr, Llc};
 use Shape::{Alone, Joined, Separate};
 

@@ -66,3 +66,21 @@ fn plain_objects_and_other_drivers_get_lowered_code() {
     after(&folder, r#""$CC" -O2 -c scale.c; "$CC" -flto main.o get.o scale.o"#, "15 in 2");
     folder.check(r#"cp get.o again.o; fails "$CC" -flto ./*.o | has 'multiple definition'"#);
 }
+
+#[test]
+fn vector_loops_are_interleaved_four_times_whoever_vectorises_them() {
+    let folder = Folder::with("across");
+    let twice = "void twice(double *p, long n) { for (long i = 0; i < n; i++) p[i] *= 3; }";
+    folder
+        .write("wide.c", format!("#include <pgas.h>\n{twice}\nvoid wide(int pgas_global *p) {{ *p = 1; }}"));
+    let script = r#""$CLANG" -O2 -c -I"$("$CC" -print-pgas-include-dir)" wide.c -Rpass=loop-vectorize 2>&1 | has 'count: 2'
+        "$CC" -O2 -c wide.c -Rpass=loop-vectorize 2>&1 | has 'interleaved count: 4'
+        "$CC" -O2 -flto=thin -fPIC -c wide.c get.c scale.c
+        for flags in '' 'get.o scale.o' -fuse-ld=lld; do
+            "$CC" -O2 -flto=thin -shared wide.o $flags -Wl,-plugin-opt=-pass-remarks=loop-vectorize 2>&1 | has 'count: 4'
+        done
+
+        llvm-ar rcs unused.a wide.o; echo 'int main(void) {}' > plain.c
+        "$CC" -O2 -flto plain.c unused.a -v 2>&1 | lacks interleave"#;
+    folder.check(script);
+}

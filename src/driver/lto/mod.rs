@@ -19,7 +19,7 @@ use anyhow::{Result, bail, ensure};
 
 use super::console::{self, Console};
 use super::job::Job;
-use super::{Invocation, link, paint, report, support};
+use super::{Invocation, back_end, link, paint, report, support};
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::options::Options;
 use crate::pipeline::{self, Outcome};
@@ -53,14 +53,29 @@ fn remark(message: String) -> Diagnostic {
     Diagnostic { location: None, severity: Severity::Remark, message }
 }
 
-/// Returns remarks. Changes the link only if it succeeds.
+/// Returns remarks. Whether or not it fails, it leaves a link that is right.
 fn try_to_improve(invocation: &Invocation, link: &mut Job) -> Result<Vec<Diagnostic>> {
     let inputs: Vec<_> = link::inputs(link).collect();
     if !inputs.iter().any(|(_, path)| members::may_have_rider(path)) {
         return Ok(Vec::new());
     }
-    let mut loaded = trace::loaded(invocation, link)?;
-    let mut members = members::extract(&invocation.scratch, &inputs, &loaded)?;
+    let loaded = trace::loaded(invocation, link)?;
+    let members = members::extract(&invocation.scratch, &inputs, &loaded)?;
+    // The linker runs the vectoriser too.
+    let mut settings = members.iter().filter_map(|member| member.settings);
+    if let Some(flag) = settings.find_map(|settings| back_end::tuning(settings.level())) {
+        link.words.push(format!("-plugin-opt={flag}").into());
+    }
+    join(invocation, link, members, loaded)
+}
+
+/// Changes the link only if it succeeds.
+fn join(
+    invocation: &Invocation,
+    link: &mut Job,
+    mut members: Vec<Member>,
+    mut loaded: BTreeSet<Loaded>,
+) -> Result<Vec<Diagnostic>> {
     let Some(settings) = members.iter().find_map(|member| member.settings) else { return Ok(Vec::new()) };
     if let Some(flag) = link.words.iter().find(|word| rebinds(word)) {
         bail!("the link has '{}'", flag.display());
@@ -127,6 +142,7 @@ fn compile(
     let mode = if link.has_prefix("-plugin-opt=thinlto") { "-flto=thin" } else { "-flto=full" };
     let mut optimiser = Command::new(&invocation.clang);
     optimiser.args(["-cc1", "-w", "-emit-llvm-bc", mode, "-flto-unit", &format!("-{:?}", options.level)]);
+    optimiser.args(back_end::tuning(options.level).into_iter().flat_map(|flag| ["-mllvm", flag]));
     optimiser.args(["-x", "ir", "-", "-o"]).arg(&object).stdin(File::open(&lowered)?);
     ensure!(console::capture(&mut optimiser)?.status.success(), "clang's optimiser failed");
     Ok((object, remarks))
