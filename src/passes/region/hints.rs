@@ -5,8 +5,8 @@
 //! ```
 //!
 //! A slot's checks leave the processor room for fewer misses at once than the plain loop has, and this more
-//! than makes up for it. Reading the later index cannot fault: it is on a page that the loop is
-//! reading, or before one that it is certain to read. Nothing but the prefetch depends on it.
+//! than makes up for it. Reading the later index cannot fault: it is on a page that the loop is reading, or
+//! before one that it is certain to read. Nothing but the prefetch depends on it.
 
 use std::mem::offset_of;
 

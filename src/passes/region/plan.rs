@@ -132,6 +132,8 @@ impl<'l, 'm, 'c> Planner<'l, 'm, 'c> {
             ));
         }
         self.summarise(&mut plan);
+        plan.mark_what_feeds_fetches();
+        plan.drop_harmless_waits();
         (caches || plan.routes.iter().any(|(_, route)| *route >= Route::Batched)).then_some(plan)
     }
 
@@ -145,86 +147,99 @@ impl<'l, 'm, 'c> Planner<'l, 'm, 'c> {
             return Route::Cached(None);
         }
         let base = alias::base(transfer.start(), body);
-        let has_lane = plan.strips.iter().any(|strip| strip.body.defines(access.instruction));
-        let is_steady = |strip: &Strip<'l, 'c>| strip.body.defines(access.instruction) && strip.is_steady;
-        // A jump that comes only once in two long loops, such as to another plane, is not worth batching.
-        let around: Vec<_> = self.loops.chain(plan.id, access.instruction.parent()).collect();
-        let mut long = around
-            .iter()
-            .rev()
-            .map(|&id| &self.loops[id])
-            .filter(|body| Induction { sums: &mut self.sums, body }.may_be_long());
-        let near = long.nth(1).unwrap_or(body);
-        let is_regular = is_regular(self.loops, &mut self.sums, near, transfer.start());
-        if is_regular && plan.strips.iter().any(is_steady) {
+        let around: Vec<_> =
+            self.loops.chain(plan.id, access.instruction.parent()).map(|id| &self.loops[id]).collect();
+        let is_regular = self.is_regular(&around, transfer);
+        let strip = plan.strips.iter().position(|strip| strip.body.defines(access.instruction));
+        if is_regular && strip.is_some_and(|strip| plan.strips[strip].is_steady) {
             plan.rare.push(access.instruction);
             plan.add(transfer, Role::Other, base, access.writes(), None);
             return Route::Bulk;
         }
-        let fits = transfer.size(self.module) <= MOST_SLOT_BYTES
-            && transfer.size(self.module) > 0
+        let (role, route, slice) = self.choose(plan, transfer, base.is_some(), is_regular);
+        let innermost = around[around.len() - 1];
+        let hint = (route == Route::Batched && base.is_some())
+            .then(|| self.hint(plan, innermost, transfer))
+            .flatten();
+        // A loop that reads one place again and again is a wait, and must see each change promptly.
+        let roams = base.is_some() && !is_regular && innermost.defines(transfer.start());
+        let flags = match role {
+            Role::Gather if access.is_atomic() && roams => SlotPlan::TAKES_SNAPSHOT,
+            Role::Update if small_addend(self.module, access).is_some() => SlotPlan::TALLIES,
+            _ => 0,
+        };
+        if let Some(slot) = plan.add(transfer, role, base, access.writes(), slice) {
+            slot.flags |= flags | strip.map_or(0, |_| SlotPlan::HAS_LANE);
+            slot.hint = hint;
+        }
+        let Some(strip) = strip else { return route };
+        if role == Role::Gather {
+            plan.strips[strip].can_gather(access);
+        }
+        Route::Bulk
+    }
+
+    /// A jump that comes only once in two long loops, such as to another plane, is not worth batching.
+    fn is_regular(&mut self, around: &[&Loop<'c>], transfer: &Transfer<'c>) -> bool {
+        let mut long =
+            around.iter().rev().filter(|body| Induction { sums: &mut self.sums, body }.may_be_long());
+        let near = long.nth(1).unwrap_or(&around[0]);
+        is_regular(self.loops, &mut self.sums, near, transfer.start())
+    }
+
+    /// The best way for a transfer outside any strip.
+    fn choose(
+        &mut self,
+        plan: &Plan<'l, 'c>,
+        transfer: &Transfer<'c>,
+        has_base: bool,
+        is_regular: bool,
+    ) -> (Role, Route, Option<Slice<'l, 'c>>) {
+        let access = transfer.first();
+        let fits = (1..=MOST_SLOT_BYTES).contains(&transfer.size(self.module))
             && refusal(self.module, access).is_none();
         let may_batch = fits && self.options.runs(Optimisation::Batch);
         let may_queue =
             may_batch && plan.slots.iter().filter(|slot| slot.slice.is_some()).count() < MOST_QUEUES;
         let is_wait = plan.waits.contains(&access.instruction);
-        let slice = match access.kind {
-            Kind::Load if may_queue && (!is_regular || is_wait && body.defines(transfer.start())) => {
-                Some(self.slice(plan, transfer))
+        let queued = match access.kind {
+            Kind::Load if may_queue && (!is_regular || is_wait && plan.body.defines(transfer.start())) => {
+                Some((Role::Gather, self.slice(plan, transfer)))
             }
-            Kind::Update if may_queue && is_wait && base.is_some() => Some(self.exact_slice(plan, transfer)),
+            Kind::Update if may_queue && is_wait && has_base => {
+                Some((Role::Fetch, self.exact_slice(plan, transfer)))
+            }
             _ => None,
         };
-        let (slice, why) = match slice {
-            Some(Ok(slice)) => (Some(slice), None),
-            Some(Err(why)) => (None, Some(explain::unforeseeable(why, access))),
-            None => (None, None),
+        let why = match queued {
+            Some((role, Ok(slice))) => return (role, Route::Batched, Some(slice)),
+            Some((_, Err(why))) => Some(explain::unforeseeable(why, access)),
+            None => None,
         };
         let (role, route) = match access.kind {
-            Kind::Update if slice.is_some() => (Role::Fetch, Route::Batched),
-            Kind::Load if slice.is_some() => (Role::Gather, Route::Batched),
             _ if is_wait => (Role::Other, Route::Alone(why.unwrap_or_else(explain::atomic))),
-            Kind::Load => (if fits && base.is_some() { Role::Load } else { Role::Other }, Route::Cached(why)),
-            _ if !may_batch || base.is_none() => (Role::Other, Route::Cached(None)),
+            Kind::Load => (if fits && has_base { Role::Load } else { Role::Other }, Route::Cached(why)),
+            _ if !may_batch || !has_base => (Role::Other, Route::Cached(None)),
             _ if access.is_atomic() && atomic_op(self.module, access).is_some() => {
                 (Role::Update, Route::Batched)
             }
             _ => (Role::Store, if is_regular { Route::Cached(None) } else { Route::Batched }),
         };
-        plan.add(transfer, role, base, access.writes(), slice);
-        let innermost = &self.loops[around[around.len() - 1]];
-        let is_prefetched =
-            |slot: &Slot<'l, 'c>| slot.hint.is_some() && slot.transfer.start() == transfer.start();
-        let hint = (route == Route::Batched && !plan.slots.iter().any(is_prefetched)).then(|| {
-            hints::plan(
-                self.module,
-                self.effects,
-                self.loops,
-                &mut self.sums,
-                innermost,
-                transfer.start(),
-                &plan.slots,
-            )
-        });
-        if let Some(slot) = plan.slots.last_mut().filter(|slot| slot.transfer.first() == access) {
-            slot.flags |= if has_lane { SlotPlan::HAS_LANE } else { 0 };
-            // A loop that reads one place again and again is a wait, and must see each change promptly.
-            let roams = !is_regular && innermost.defines(transfer.start());
-            if role == Role::Gather && is_wait && roams && slot.has_window() {
-                slot.flags |= SlotPlan::TAKES_SNAPSHOT;
-            }
-            if role == Role::Update && small_addend(self.module, access).is_some() {
-                slot.flags |= SlotPlan::TALLIES;
-            }
-            slot.hint = hint.flatten().filter(|_| slot.has_window());
+        (role, route, None)
+    }
+
+    /// `None` too if an earlier slot prefetches the same address.
+    fn hint(
+        &mut self,
+        plan: &Plan<'l, 'c>,
+        body: &'l Loop<'c>,
+        transfer: &Transfer<'c>,
+    ) -> Option<Hint<'l, 'c>> {
+        let pointer = transfer.start();
+        if plan.slots.iter().any(|slot| slot.hint.is_some() && slot.transfer.start() == pointer) {
+            return None;
         }
-        if !has_lane {
-            return route;
-        }
-        if role == Role::Gather {
-            plan.strips.iter_mut().for_each(|strip| strip.can_gather(access));
-        }
-        Route::Bulk
+        hints::plan(self.module, self.effects, self.loops, &mut self.sums, body, pointer, &plan.slots)
     }
 
     /// The slice of the outermost loop in the region that has one.
@@ -302,32 +317,35 @@ impl<'l, 'm, 'c> Planner<'l, 'm, 'c> {
                 };
             }
         }
-        let fetched = plan.slots.iter().filter(|slot| slot.role == Role::Fetch);
-        let (fetches, feeds): (Vec<_>, Vec<_>) = fetched
-            .filter_map(|slot| Some((slot.transfer.first().instruction, slot.slice.as_ref()?.needed.clone())))
-            .unzip();
-        for slot in &mut plan.slots {
-            if slot
-                .transfer
-                .members
-                .iter()
-                .any(|member| feeds.iter().any(|needed| needed.contains(&member.instruction)))
-            {
-                slot.flags |= SlotPlan::FEEDS_FETCH;
-            }
-        }
-        // A fetch does not decide when the loop ends, so the loop does not wait on it.
-        let buffers = plan.flags & Flags::WRITES_ANY_SEGMENT != 0
-            || plan.slots.iter().any(|slot| slot.flags & SlotPlan::WRITES != 0);
-        let takes_snapshot = |wait: &Value<'c>| {
-            let is_it = |slot: &&Slot<'l, 'c>| slot.transfer.first().instruction == *wait;
-            plan.slots.iter().find(is_it).is_some_and(|slot| slot.flags & SlotPlan::TAKES_SNAPSHOT != 0)
-        };
-        plan.waits.retain(|wait| buffers && !fetches.contains(wait) || takes_snapshot(wait));
     }
 }
 
 impl<'l, 'c> Plan<'l, 'c> {
+    fn mark_what_feeds_fetches(&mut self) {
+        let fetches = self.slots.iter().filter(|slot| slot.role == Role::Fetch);
+        let feeds: FxHashSet<_> =
+            fetches.flat_map(|slot| &slot.slice).flat_map(|slice| slice.needed.iter().copied()).collect();
+        for slot in &mut self.slots {
+            if slot.transfer.members.iter().any(|member| feeds.contains(&member.instruction)) {
+                slot.flags |= SlotPlan::FEEDS_FETCH;
+            }
+        }
+    }
+
+    /// Leaves those that could hold something up: a buffered write, or the renewal of a snapshot.
+    fn drop_harmless_waits(&mut self) {
+        let buffers = self.flags & region::Plan::WRITES_ANY_SEGMENT != 0
+            || self.slots.iter().any(|slot| slot.flags & SlotPlan::WRITES != 0);
+        self.waits.retain(|&wait| {
+            match self.slots.iter().find(|slot| slot.transfer.first().instruction == wait) {
+                // A fetch does not decide when the loop ends, so the loop does not wait on it.
+                Some(slot) if slot.role == Role::Fetch => false,
+                slot => buffers || slot.is_some_and(|slot| slot.flags & SlotPlan::TAKES_SNAPSHOT != 0),
+            }
+        });
+    }
+
+    /// Adds a slot, unless it would tell the runtime nothing.
     fn add(
         &mut self,
         transfer: &Transfer<'c>,
@@ -335,12 +353,14 @@ impl<'l, 'c> Plan<'l, 'c> {
         base: Option<Value<'c>>,
         writes: bool,
         slice: Option<Slice<'l, 'c>>,
-    ) {
-        if role != Role::Other || base.is_some() {
-            let flags = if writes { SlotPlan::WRITES } else { SlotPlan::READS }
-                | base.map_or(0, |_| SlotPlan::HAS_BASE)
-                | if transfer.first().is_atomic() { SlotPlan::ATOMIC } else { 0 };
-            self.slots.push(Slot { transfer: transfer.clone(), role, flags, base, hint: None, slice });
+    ) -> Option<&mut Slot<'l, 'c>> {
+        if role == Role::Other && base.is_none() {
+            return None;
         }
+        let flags = if writes { SlotPlan::WRITES } else { SlotPlan::READS }
+            | base.map_or(0, |_| SlotPlan::HAS_BASE)
+            | if transfer.first().is_atomic() { SlotPlan::ATOMIC } else { 0 };
+        self.slots.push(Slot { transfer: transfer.clone(), role, flags, base, hint: None, slice });
+        self.slots.last_mut()
     }
 }

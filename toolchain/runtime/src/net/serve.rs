@@ -11,7 +11,7 @@ use super::wire::{self, Kind, take_words};
 use crate::fault::{BadPointer, Fault};
 use crate::library::calls;
 use crate::segment::try_resolve;
-use crate::{atomic, collective, ending, heap, transfer};
+use crate::{atomic, collective, ending, heap, region, transfer};
 
 /// Up to this size data is copied, which costs less than a message of its own or tracking a loan.
 pub(super) const COPIED_UP_TO: usize = 16 << 10;
@@ -46,11 +46,11 @@ pub(super) fn serve(message: &[u8]) -> Result<Answer, BadPointer> {
         Kind::Copy => copy(body)?,
         Kind::Atomic => atomic(body)?,
         Kind::Free => heap::free(take_words::<1>(body).0[0]).map(|()| Answer::Done)?,
-        Kind::ReadShape => crate::region::wire::serve_read(body)?,
-        Kind::ReadAtomics => crate::region::wire::serve_atomics(body)?,
-        Kind::Gather => crate::region::wire::serve_gather(body),
-        Kind::Fetch => crate::region::wire::serve_fetch(body)?,
-        Kind::Writes => crate::region::wire::serve_writes(body),
+        Kind::ReadShape => region::serve::read_shape(body)?,
+        Kind::ReadAtomics => region::serve::read_atomics(body)?,
+        Kind::Gather => region::serve::gather(body),
+        Kind::Fetch => region::serve::fetch(body)?,
+        Kind::Writes => region::serve::writes(body),
         Kind::Letter => silently(|| calls::receive_letter(body)),
         Kind::Receipt => silently(|| calls::receive_receipt(body)),
         Kind::Arrival => silently(|| collective::split::count_node(take_words::<1>(body).0[0])),

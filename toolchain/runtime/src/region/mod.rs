@@ -6,11 +6,12 @@
 //! | Module | Job |
 //! |---|---|
 //! | `cache`, `arena`, `predict` | copies of remote memory, their room, and what to fetch |
+//! | `read` | loads and copies that go through the cache |
 //! | `strip`, `pace` | plain memory for regular loops, and serving others meanwhile |
 //! | `gather`, `queue`, `ask`, `readable` | irregular reads, found by running ahead |
 //! | `snapshot`, `history` | copies of atomic arrays, and when a large step pays |
 //! | `log`, `tally` | irregular writes |
-//! | `outbox`, `wire` | messages, and the owner's side |
+//! | `outbox`, `wire`, `serve` | messages, and the owner's side |
 //! | `count` | the profile |
 
 mod arena;
@@ -26,7 +27,9 @@ mod owners;
 mod pace;
 mod predict;
 mod queue;
+mod read;
 mod readable;
+pub mod serve;
 mod shape;
 mod snapshot;
 mod state;

@@ -6,9 +6,9 @@ use std::ptr::null_mut;
 
 use pgas_abi::{AtomicOp, Wide, segment_of};
 
-use super::owners;
 use super::shape::Shape;
 use super::wire::{self, Failure, Form, Head, MOST_PAYLOAD, sized};
+use super::{owners, serve};
 use crate::net::{self, Kind, Ticket, push_words};
 use crate::{Site, job};
 
@@ -145,7 +145,7 @@ impl Outbox {
         let Some((head, _)) = draft.open else { return };
         draft.close();
         if job::get().mates.contains(&owner) {
-            wire::apply_writes(&draft.message[8..]).unwrap_or_else(|failure| wire::stop(failure));
+            serve::apply_writes(&draft.message[8..]).unwrap_or_else(|failure| wire::stop(failure));
             return net::recycle(draft.message);
         }
         self.bytes_sent += draft.message.len();

@@ -63,17 +63,16 @@ impl Queue {
     pub fn new(slot: Slot, room: u64) -> Self {
         let largest_batch = (room / (size_of::<Queued>() as u64 + slot.bytes() + 8))
             .clamp(SMALLEST_BATCH as u64, MOST_BATCH) as usize;
-        let (chunks, entries, values, segments) = Default::default();
         let takes_all = slot.base().is_some() && slot.plan.role == Role::Gather;
         let batch = FIRST_BATCH.min(largest_batch);
         Self {
             slot,
-            chunks,
-            entries,
-            values,
+            chunks: VecDeque::new(),
+            entries: Vec::new(),
+            values: Vec::new(),
             remote: Vec::new(),
             ready: 0,
-            segments,
+            segments: Vec::new(),
             index: None,
             batch,
             largest_batch,

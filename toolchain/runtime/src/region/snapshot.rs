@@ -72,7 +72,7 @@ impl State {
 
         self.claim(at);
         self.cache.write_back();
-        self.drop_queues_in(at);
+        self.drop_values_in(at);
         self.queues[index].total = 0;
         let block = self.cache.reserve(array.clone(), site);
         let mut arriving = Vec::new();

@@ -142,7 +142,7 @@ impl State {
             false => (elements_within(&shape.row(row), at, stride, bytes), stride),
         };
         if lane.has(SlotPlan::WRITES) {
-            self.drop_queues_in(at);
+            self.drop_values_in(at);
         } else {
             self.cache.lend(lane, id, at);
             lane.update(|slot| {
