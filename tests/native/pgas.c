@@ -157,6 +157,9 @@ void pgas_on_async(int locale, pgas_function *function, const void *payload, siz
     calls_made[locale]++;
 }
 
+/* A barrier spins for a few microseconds, as the real one does, so that locales leave it together. */
+enum { SPINS = 200 };
+
 void pgas_barrier(void) {
     for (int other = 0; job->has_calls && other < locales; other++)
         while (job->channels[here][other].run < calls_made[other]) exchange_calls(), sched_yield();
@@ -165,9 +168,10 @@ void pgas_barrier(void) {
         job->arrived = 0;
         job->round = round + 1;
     }
-    while (job->round == round) {
+    for (int turns = 0; job->round == round; turns++) {
         if (job->has_calls) exchange_calls();
-        sched_yield();
+        if (turns < SPINS) __builtin_ia32_pause();
+        else sched_yield();
     }
 }
 

@@ -152,7 +152,10 @@ pub fn apply<'c>(
     let Some(hint) = &plan.hint else { return };
     let (slot, done) = (slot_at(build, frame, slot), new_block());
     let span = window_field(build, slot, offset_of!(Slot, span));
-    build.require(build.compare(Predicate::UGT, span, build.word(SMALL_WINDOW)), done);
+    // A loop with a small window is short of cycles, not waiting for memory, so it is the one to go straight on.
+    let work = done.new_before();
+    build.branch(build.compare(Predicate::ULE, span, build.word(SMALL_WINDOW)), done, work).expect_taken();
+    build.enter(work);
     let now = build.address(here(hint.index.operand(0)));
     let later = later_index(unit, build, hint, frame, [now, last.unwrap_or(now)], done);
     build.prefetch_once(build.offset(later, hint.step * ITERATIONS * (INDEX_LEAD - 1)));

@@ -9,7 +9,7 @@ use pgas_abi::{Mapping, OFFSET_BITS, Reach, SEGMENTS, Wide, segment_of, wide};
 
 use crate::collective::{self, Call};
 use crate::fault::Fault;
-use crate::layout::{Distribution, Layout};
+use crate::layout::Distribution;
 use crate::memory::{self, Reservation};
 use crate::os::{self, HUGE_PAGE, PAGE};
 use crate::{Site, cast, heap, job, region, segment};
@@ -26,6 +26,9 @@ const GUARD: u64 = 1 << 30;
 /// at different multiples of this, which moves both the line in a page and the page.
 const STAGGER: usize = PAGE + 5 * 64;
 const STAGGERS: usize = 16;
+/// Each locale maps all of its node's part at once if together they map less than this. A part so small has no
+/// huge pages, and a fault for each small one costs several times as much.
+const MAPPED_BY_ALL: u64 = 2 * HUGE_PAGE as u64;
 
 pub struct Array {
     pub distribution: Distribution,
@@ -180,10 +183,9 @@ pub fn allocate(call: Call, distribution: Option<Distribution>, is_statics: bool
     let (array, reservation) = mapped.filter(|_| all_mapped)?;
 
     let start = array.start;
-    // Small pages of a block-cyclic array are every mate's, and would each cost it a fault.
-    let is_dealt = matches!(array.distribution.layout, Layout::Cyclic { .. }) && stored < HUGE_PAGE as u64;
     let first = array.origin.wrapping_add(places.start as usize);
-    memory::populate(if is_dealt {
+    let is_small = (1..MAPPED_BY_ALL).contains(&stored.saturating_mul(job::get().mates.len().max(2) as u64));
+    memory::populate(if is_small {
         first / PAGE * PAGE..first + stored as usize
     } else {
         array.share.clone()

@@ -203,8 +203,18 @@ impl Scratch {
         let reservation = made.unwrap_or_else(|error| {
             ending::fail(format_args!("cannot map {bytes} bytes of buffers: {error}"))
         });
-        advise(reservation.addresses(), libc::MADV_HUGEPAGE);
-        Self(reservation)
+        let scratch = Self(reservation);
+        // Zeroing a first huge page would take as long as twenty round trips, for a loop that may need one line.
+        let end = scratch.0.addresses().end;
+        advise((scratch.start() as usize + HUGE_PAGE).min(end)..end, libc::MADV_HUGEPAGE);
+        scratch
+    }
+
+    /// Faults in so many bytes from the start, all on huge pages.
+    pub fn populate(&self, bytes: usize) {
+        let pages = self.start() as usize..self.start() as usize + bytes / os::PAGE * os::PAGE;
+        advise(pages.clone(), libc::MADV_HUGEPAGE);
+        advise(pages, libc::MADV_POPULATE_WRITE);
     }
 
     pub fn start(&self) -> *mut u8 {

@@ -68,21 +68,17 @@ impl<T> Arena<T> {
         PREFIX + bytes.next_multiple_of(64)
     }
 
+    fn pages(&mut self) -> &Scratch {
+        self.pages.get_or_insert_with(|| Scratch::new((self.kept_size + self.ring_size) as usize))
+    }
+
     fn address(&mut self, offset: u64) -> *mut u8 {
-        let size = self.kept_size + self.ring_size;
-        self.pages
-            .get_or_insert_with(|| Scratch::new(size as usize))
-            .start()
-            .wrapping_add((offset + PREFIX) as usize)
+        self.pages().start().wrapping_add((offset + PREFIX) as usize)
     }
 
     pub fn populate(&mut self, bytes: u64) {
-        let start = self.address(0) as usize - PREFIX as usize;
-        let length = bytes.min(self.kept_size + self.ring_size) as usize;
-        crate::memory::advise(
-            start..start + length / crate::os::PAGE * crate::os::PAGE,
-            libc::MADV_POPULATE_WRITE,
-        );
+        let bytes = bytes.min(self.kept_size + self.ring_size);
+        self.pages().populate(bytes as usize);
     }
 
     pub fn holds(&self, address: *mut u8) -> bool {
