@@ -9,6 +9,11 @@ from .ways import PASSES
 
 Columns = dict[str, Callable[[Row], str]]
 
+LEGEND = """A column a/b is the time of way a over that of way b, so lower is better where a is ours. A cell is
+blank if the program has no such peer. A run of under a millisecond shows the cost of round trips, not of loops.
+
+"""
+
 
 def figure(value: float | None) -> str:
     if value is None:
@@ -94,7 +99,7 @@ def markdown(rows: list[Row]) -> str:
         )
         sections[f"Peak MB of the largest locale, size {size}"] = grid(chosen, MEMORY)
     sections["Compile and link time"] = grid([row for row in rows if row.compile_seconds], COMPILE_TIME)
-    sections[f"Over {ALLOWED:.2f} of plain on one machine, or of a build with a pass off"] = broken_promises(
+    sections[f"Over {ALLOWED - 1:.0%} slower than plain on one machine, or than with a pass off"] = broken_promises(
         rows
     )
-    return "\n".join(f"### {title}\n\n{body}" for title, body in sections.items() if body)
+    return LEGEND + "\n".join(f"### {title}\n\n{body}" for title, body in sections.items() if body)

@@ -33,10 +33,10 @@ pub fn pauses<'c>(
     effects: &Effects<'c>,
     id: LoopId,
 ) -> Result<Vec<Value<'c>>, Obstacle<'c>> {
-    let has_work =
-        |id: LoopId| loops[id].instructions().any(|at| effects.is_wide(at) && !effects.synchronises(at));
+    let interrupts = |at: Value<'c>| effects.synchronises(at) && !may_wait(effects, at);
+    let has_work = |id: LoopId| loops[id].instructions().any(|at| effects.is_wide(at) && !interrupts(at));
     let mut pauses = Vec::new();
-    for at in loops[id].instructions().filter(|&at| effects.synchronises(at) && !may_wait(effects, at)) {
+    for at in loops[id].instructions().filter(|&at| interrupts(at)) {
         let busy = loops.chain(id, at.parent()).take_while(|&id| has_work(id)).last().map(|id| &loops[id]);
         let is_rare = busy.is_some_and(|busy| {
             !loops.runs_every_iteration(at.parent(), busy) && !busy.children.iter().copied().any(has_work)

@@ -2,8 +2,9 @@
 //!
 //! A value is *unknown* if running ahead cannot have it: what the access itself reads, the result of a call
 //! or an atomic, and anything computed from those. A branch on an unknown value is skipped, to where its
-//! arms meet again; an exit on one is not taken. Stores are left out, but for *cells*: variables in memory
-//! that the nest reads and writes at a fixed address, such as a generator's state.
+//! arms meet again; an exit on one is not taken, from the nest or from an inner loop over a list of indices.
+//! Stores are left out, but for *cells*: variables in memory that the nest reads and writes at a fixed address,
+//! such as a generator's state.
 //!
 //! For a load the slice is only a guess, which the real loop checks address by address. An update cannot be
 //! taken back, so its slice must be *exact*: it skips nothing that matters, and it tracks the stores that may
@@ -18,7 +19,7 @@ use super::access::{Access, Kind};
 use super::alias::Target;
 use super::cfg::Cfg;
 use super::effects::{call_touches_memory, falls_through};
-use super::loops::Loop;
+use super::loops::{Loop, Loops};
 use super::transfer::Transfer;
 use crate::ir::{Block, Opcode, Value};
 
@@ -39,6 +40,8 @@ pub struct Nest<'a, 'c> {
     pub body: &'a Loop<'c>,
     /// Where the arms of each block's branch meet again.
     meeting: FxHashMap<Block<'c>, Block<'c>>,
+    /// For each block that may break out of an inner loop: that loop, and the way on within it.
+    breaks: FxHashMap<Block<'c>, (&'a Loop<'c>, Block<'c>)>,
     /// The branches that decide whether a block runs.
     deciders: FxHashMap<Block<'c>, Vec<Block<'c>>>,
     /// The loads and stores of each cell, by its address.
@@ -100,7 +103,7 @@ fn cells_of<'c>(body: &Loop<'c>) -> FxHashMap<Value<'c>, Vec<Access<'c>>> {
 }
 
 impl<'a, 'c> Nest<'a, 'c> {
-    pub fn new(body: &'a Loop<'c>) -> Self {
+    pub fn new(loops: &'a Loops<'c>, body: &'a Loop<'c>) -> Self {
         // The preheader stands for the end of an iteration. Exits are left out, as they are not taken.
         let end = body.preheader().expect("the loop is simple");
         let onward = |from: Block<'c>| {
@@ -126,7 +129,14 @@ impl<'a, 'c> Nest<'a, 'c> {
             .iter()
             .flat_map(|one| one.members.iter().map(|member| (member.instruction, one.start())))
             .collect();
-        Self { body, meeting, deciders, cells: cells_of(body), starts, transfers }
+        let way_on = |&block: &Block<'c>| {
+            let inner = &loops[loops.around(block)?];
+            let [stays, leaves] = [true, false]
+                .map(|is_inside| block.successors().into_iter().find(|&to| inner.contains(to) == is_inside));
+            Some((block, (inner, stays.filter(|_| leaves.is_some() && inner.header() != body.header())?)))
+        };
+        let breaks = body.blocks.iter().filter_map(way_on).collect();
+        Self { body, meeting, breaks, deciders, cells: cells_of(body), starts, transfers }
     }
 
     /// Where a slice goes from a block whose branch it does not need.
@@ -208,7 +218,18 @@ impl<'a, 'c> Nest<'a, 'c> {
 
     /// The blocks that a slice goes to from this one. Any outside the nest ends it.
     pub fn onward(&self, block: Block<'c>, needed: &IndexSet<Value<'c>>) -> Vec<Block<'c>> {
-        if needed.contains(&block.terminator()) { block.successors() } else { vec![self.skip(block)] }
+        if needed.contains(&block.terminator()) {
+            return block.successors();
+        }
+        // A search of a list often goes on. A probe of a hash table seldom does, and would fill the queue.
+        let walks_a_list = |inner: &Loop<'c>| {
+            inner.latch().is_some_and(|latch| needed.contains(&latch.terminator()))
+                && inner.instructions().any(|at| at.is(Opcode::Load) && needed.contains(&at))
+        };
+        match self.breaks.get(&block) {
+            Some(&(inner, next)) if walks_a_list(inner) => vec![next],
+            _ => vec![self.skip(block)],
+        }
     }
 
     /// Whether the slice gets from the block back to it, and so to a next address.

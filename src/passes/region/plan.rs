@@ -250,7 +250,7 @@ impl<'l, 'm, 'c> Planner<'l, 'm, 'c> {
     ) -> Result<Slice<'l, 'c>, Unforeseeable<'c>> {
         let (loops, at) = (self.loops, transfer.first().instruction);
         let mut try_in = |id: LoopId| {
-            self.nests.entry(id).or_insert_with(|| Rc::new(Nest::new(&loops[id]))).slice(transfer)
+            self.nests.entry(id).or_insert_with(|| Rc::new(Nest::new(loops, &loops[id]))).slice(transfer)
         };
         try_in(plan.id).or_else(|why| {
             let mut inner = loops.chain(plan.id, at.parent()).skip(1).filter(|&id| loops[id].is_simple());

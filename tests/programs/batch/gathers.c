@@ -70,6 +70,30 @@ KERNEL uint64_t flags(_Atomic uint64_t pgas_global *table, const size_t *index) 
     return sum;
 }
 
+/* Each row is searched until an element is small enough. */
+KERNEL uint64_t searches(const size_t *first, size_t count, const size_t *column, Words table) {
+    uint64_t sum = 0;
+    for (size_t row = 0; row + 4 < count; row += 4)
+        for (size_t k = first[row]; k < first[row + 4]; k++)
+            if (table[column[k]] < N / 4) { // REMARK: batched
+                sum = 3 * sum + k;
+                break;
+            }
+    return sum;
+}
+
+/* Nearly every key's first probe is its last, so only that is worth guessing. */
+KERNEL uint64_t probes(Words table, const size_t *home, size_t limit) {
+    uint64_t sum = 0;
+    for (size_t i = 0; i < COUNT / 4; i++)
+        for (size_t at = home[i]; at < limit; at++)
+            if (table[at] > N / 1000) {
+                sum = 3 * sum + at;
+                break;
+            }
+    return sum;
+}
+
 static uint64_t digest(const uint64_t *values, size_t count) {
     uint64_t sum = 0;
     for (size_t i = 0; i < count; i++) sum = 3 * sum + values[i];
@@ -92,6 +116,8 @@ int main(void) {
     show("generated", digest(found, COUNT));
     WITHIN(FEW, rows(found, first, COUNT / 4, column, a));
     show("rows", digest(found, COUNT / 4));
+    WITHIN(FEW, show("searches", searches(first, COUNT / 4, column, a)));
+    WITHIN(2 * FEW, show("probes", probes(a, column, N)));
     WITHIN(2 * FEW, show("scattered rows", scattered_rows(a, index, 3 + pgas_here())));
     WITHIN(2 * FEW, show("corners", corners(a, index, 1000 + pgas_here())));
     WITHIN(FEW, show("pointed", pointed(pointers)));

@@ -49,6 +49,18 @@ KERNEL size_t count_falls(Counters rising, const size_t *index, const size_t *ot
     return falls;
 }
 
+typedef struct { _Atomic int32_t wide; _Atomic int16_t narrow; } Pair;
+
+/* One snapshot cannot serve both widths, and a rare call suspends the region. */
+KERNEL uint64_t both_fields(Pair pgas_global *pairs, const size_t *index) {
+    uint64_t sum = 0;
+    for (size_t i = 0; i < COUNT / 16; i++) {
+        sum = mix(sum) + LOAD(&pairs[index[i]].wide) + LOAD(&pairs[index[i + 1]].narrow); // REMARK: batched
+        if (i % 30000 == 0) fflush(stdout);
+    }
+    return sum;
+}
+
 /* Tells the others once it surely has a snapshot, and then waits for what they write in answer. */
 KERNEL void await(Counters flags, const size_t *index, Counters started) {
     for (size_t i = 0; !LOAD(&flags[index[i % COUNT]]); i++)
@@ -66,17 +78,27 @@ int main(void) {
     show("writes", own_writes(cells, own, 1000));
     show("updates", own_updates(cells, own, 3000));
 
+    Pair pgas_global *pairs = pgas_all_alloc(N, sizeof *pairs);
+    pgas_forall(i, 0, N, &pairs[i]) STORE(&pairs[i].wide, i), STORE(&pairs[i].narrow, 3 * i);
+    WITHIN(50 * pgas_locales(), show("fields", both_fields(pairs, any)));
+
+    // A block-cyclic array has no snapshot, so its loads wait in two queues.
     enum { RISING = 64 };
-    Counters rising = pgas_all_alloc(RISING, sizeof *rising), done = pgas_all_alloc(1, sizeof *done);
-    uint64_t seen[RISING] = {0};
-    size_t falls = 0, last = pgas_locales() - 1;
-    if (pgas_here() == last) {
-        falls = count_falls(rising, indices(COUNT, RISING), indices(COUNT, RISING - 1), 1, seen);
-        *done = 1;
-    } else if (pgas_here() == 0) {
-        while (!*done) add_one(&rising[1]);
+    Counters layouts[] = {pgas_all_alloc(RISING, 8), pgas_all_alloc_cyclic(RISING, 8, 4)};
+    size_t last = pgas_locales() - 1, *few = indices(COUNT, RISING), *fewer = indices(COUNT, 7);
+    for (int layout = 0; layout < 2; layout++) {
+        Counters done = pgas_all_alloc(1, sizeof *done);
+        uint64_t seen[RISING] = {0};
+        size_t falls = 0, before = pgas_messages();
+        if (pgas_here() == last) {
+            falls = count_falls(layouts[layout], few, fewer, 1, seen);
+            assert(pgas_messages() - before < COUNT / 200);
+            *done = 1;
+        } else if (pgas_here() == 0) {
+            while (!*done) add_one(&layouts[layout][1]);
+        }
+        show("falls", falls);
     }
-    show("falls", falls);
 
     Counters flags = pgas_all_alloc(N, sizeof *flags), started = pgas_all_alloc(1, sizeof *started);
     if (pgas_here() == 0 && last > 0) {

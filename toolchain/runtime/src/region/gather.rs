@@ -39,7 +39,7 @@ impl State {
                 slot.plan.role != Role::Fetch || queue.is_spent(),
                 "an update was made that the program does not make"
             );
-            if ran_ahead || !queue.is_spent() && queue.allows_stray() {
+            if ran_ahead || queue.allows_stray() {
                 return self.alone(frame, slot, at, operand);
             }
             queue.discard();
@@ -129,17 +129,18 @@ impl State {
         let segments = self.queues[index].segments.clone();
         segments.iter().for_each(|&at| self.claim(at));
         self.cache.write_back();
-        let (slot, remote) =
-            (self.queues[index].slot, self.queues[index].submit(&mut self.buckets, &mut self.cache.outbox));
-        if slot.has(SlotPlan::ATOMIC) && remote > 0 {
+        let remote = self.queues[index].submit(&mut self.buckets, &mut self.cache.outbox);
+        if self.queues[index].slot.has(SlotPlan::ATOMIC) && remote > 0 {
             // Once a thread has read a value, it must not read an older one.
+            segments.iter().for_each(|&at| self.drop_snapshot_in(at));
+            let (before, rest) = self.queues.split_at_mut(index);
+            let (newest, after) = rest.split_first_mut().expect("the queue is there");
             let is_rival = |queue: &&mut Queue| {
-                queue.slot != slot
-                    && queue.slot.has(SlotPlan::ATOMIC)
+                queue.slot.has(SlotPlan::ATOMIC)
+                    && !queue.is_spent()
                     && segments.iter().any(|&at| queue.is_in(at))
             };
-            self.queues.iter_mut().filter(is_rival).for_each(Queue::discard);
-            segments.iter().for_each(|&at| self.drop_snapshot_in(at));
+            newest.supersede(before.iter_mut().chain(after).filter(is_rival).collect());
         }
     }
 

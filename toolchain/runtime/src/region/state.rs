@@ -126,18 +126,18 @@ impl State {
     pub fn before_atomic(&mut self, at: Wide, bytes: u64) {
         if owners::remote(at, bytes).is_some() {
             self.claim(at);
-            self.make_way_for_atomic(at, bytes, true);
+            self.make_way_for_atomic(at, bytes);
             self.flush();
         }
     }
 
-    fn make_way_for_atomic(&mut self, at: Wide, bytes: u64, reads: bool) {
+    fn make_way_for_atomic(&mut self, at: Wide, bytes: u64) {
         self.cache.evict_range(at..at + bytes);
         self.drop_snapshot_in(at);
         self.queues
             .iter_mut()
             .filter(|queue| queue.is_in(at))
-            .for_each(|queue| queue.make_way_for_atomic(at..at + bytes, reads));
+            .for_each(|queue| queue.make_way_for_atomic(at..at + bytes));
     }
 
     /// A store or a relaxed update. The caller has dealt with any log on the segment.
@@ -166,7 +166,7 @@ impl State {
     pub fn write_to(&mut self, owner: usize, at: Wide, op: Option<AtomicOp>, value: &[u8], site: Site) {
         let bytes = value.len() as u64;
         if op.is_some() {
-            self.make_way_for_atomic(at, bytes, false);
+            self.make_way_for_atomic(at, bytes);
             return self.cache.outbox.write_one(owner, at, op, value, site);
         }
         self.cache.patch(at, value);

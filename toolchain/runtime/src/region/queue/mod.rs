@@ -4,10 +4,11 @@
 //! local entry points at the element itself. A remote one points into the replies, which the thread's own
 //! writes are applied to as well.
 
-use std::collections::VecDeque;
-use std::ops::Range;
+mod coherence;
 
-use pgas_abi::region::{QUEUE_LOOKAHEAD, Queued, Role, SlotPlan};
+use std::collections::VecDeque;
+
+use pgas_abi::region::{QUEUE_LOOKAHEAD, Queued, Role};
 use pgas_abi::{Wide, segment_of};
 
 use super::ask::{Buckets, Chunk, NOWHERE, Request};
@@ -194,6 +195,7 @@ impl Queue {
                 net::poll();
             }
         }
+        self.index = None;
         let remote = self.remote.len();
         if self.slot.base().is_some() && self.slot.plan.role == Role::Gather {
             self.takes_all = if self.takes_all {
@@ -244,69 +246,7 @@ impl Queue {
     pub fn allows_stray(&mut self) -> bool {
         let position = self.position();
         self.strays = (if self.strays.1 == position { self.strays.0 + 1 } else { 1 }, position);
-        self.strays.0 <= MOST_STRAYS
-    }
-
-    /// Calls `each` with every unused remote entry that overlaps a short range.
-    fn for_overlapping(&mut self, range: Range<Wide>, mut each: impl FnMut(Queued)) {
-        self.receive_all();
-        let (bytes, first) = (self.slot.bytes(), self.position());
-        let (shift, chains) =
-            (bytes.next_power_of_two().ilog2(), (2 * self.remote.len()).next_power_of_two());
-        let chain =
-            |granule: u64| (granule.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as usize & (chains - 1);
-        let (heads, next) = self.index.get_or_insert_with(|| {
-            let (mut heads, mut next) = (vec![u32::MAX; chains], vec![u32::MAX; self.entries.len()]);
-            // Last first, so that a chain is in the order of use and its used entries can be cut off.
-            for &position in self.remote.iter().rev() {
-                let granule = self.entries[position as usize].address >> shift;
-                next[position as usize] = std::mem::replace(&mut heads[chain(granule)], position);
-            }
-            (heads, next)
-        });
-        for granule in (range.start + 1 - bytes) >> shift..=(range.end - 1) >> shift {
-            let head = &mut heads[chain(granule)];
-            while (*head as usize) < first {
-                *head = next[*head as usize];
-            }
-            let members =
-                std::iter::successors(Some(*head), |&position| next.get(position as usize).copied());
-            let entries = members.map_while(|position| self.entries.get(position as usize));
-            entries
-                .filter(|entry| entry.address < range.end && range.start < entry.address + bytes)
-                .for_each(|entry| each(*entry));
-        }
-    }
-
-    /// Applies a write of the thread's own to the values that are waiting.
-    pub fn patch(&mut self, at: Wide, written: &[u8]) {
-        let (bytes, end, mut copies) = (self.slot.bytes(), at + written.len() as u64, 0);
-        self.for_overlapping(at..end, |entry| {
-            let part = at.max(entry.address)..end.min(entry.address + bytes);
-            let from = &written[(part.start - at) as usize..(part.end - at) as usize];
-            // SAFETY: the part lies within the entry's value.
-            unsafe {
-                ((entry.source + (part.start - entry.address)) as *mut u8)
-                    .copy_from_nonoverlapping(from.as_ptr(), from.len())
-            };
-            copies += 1;
-        });
-        // An element that is read and written over and over would make each write as slow as the queue is long.
-        if copies > MOST_SKIPPED {
-            self.batch = (self.entries.len() * MOST_SKIPPED / copies / GROWTH).max(SMALLEST_BATCH);
-            self.largest_batch = (self.batch * GROWTH).min(self.largest_batch);
-        }
-    }
-
-    /// Drops the queue if an atomic operation on these bytes would make it stale.
-    pub fn make_way_for_atomic(&mut self, range: Range<Wide>, reads: bool) {
-        // Once a thread has read a value, it must not read an older one.
-        let mut is_stale = reads && self.slot.has(SlotPlan::ATOMIC);
-        if !is_stale {
-            self.for_overlapping(range, |_| is_stale = true);
-        }
-        if is_stale {
-            self.discard();
-        }
+        // Near its end, the loop has more likely gone past it.
+        self.strays.0 <= MOST_STRAYS && self.entries.len() - position > MOST_SKIPPED
     }
 }
