@@ -50,9 +50,7 @@ pub fn run(unit: &mut Unit<'_, '_>) {
         let mut plans = Vec::new();
         let mut pending: Vec<LoopId> = loops.outermost.iter().rev().copied().collect();
         while let Some(id) = pending.pop() {
-            // A loop of phases, with barriers between them, would only be a larger copy.
-            let is_one_phase = loops[id].children.is_empty() || regions::pauses(&loops, &effects, id).is_ok();
-            match is_one_phase.then(|| plan(&effects, &loops[id])).flatten() {
+            match is_one_phase(&loops, &effects, id).then(|| plan(&effects, &loops[id])).flatten() {
                 Some(plan) => plans.push(plan),
                 None => pending.extend(loops[id].children.iter().rev()),
             }
@@ -61,6 +59,15 @@ pub fn run(unit: &mut Unit<'_, '_>) {
             apply(unit, &plan);
         }
     }
+}
+
+/// A loop of phases, with barriers between them, would only be a larger copy. A fence or a plain flag costs less
+/// than the check, so it ends no phase.
+fn is_one_phase<'c>(loops: &Loops<'c>, effects: &Effects<'c>, id: LoopId) -> bool {
+    let is_slow = |at: Value<'c>| effects.synchronises(at) && (at.is_call() || effects.is_wide(at));
+    loops[id].children.is_empty()
+        || !loops[id].instructions().any(is_slow)
+        || regions::pauses(loops, effects, id).is_ok()
 }
 
 fn bases_of<'c>(pointer: Value<'c>, body: &Loop<'c>) -> Option<Vec<Value<'c>>> {
