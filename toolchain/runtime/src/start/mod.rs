@@ -1,5 +1,6 @@
 //! Starts this locale, before `main`.
 
+mod cores;
 mod debugger;
 mod last_thread;
 mod launched;
@@ -45,6 +46,9 @@ pub fn start() {
     add_locales(own_heap);
     last_thread::watch();
     debugger::wait();
+    if job.mpi.is_none() && !job.crowded {
+        cores::spread(START);
+    }
     profile::decide(START);
 }
 
