@@ -30,6 +30,28 @@ static void arrays_follow_their_blocks(void) {
     CHECK(pgas_locale_of(NULL) == -1 && pgas_local(NULL) == NULL);
 }
 
+/* A freed array's memory may serve the next of its shape, among arrays that come and go in any order. */
+static void arrays_are_zeroed_and_apart(void) {
+    enum { LIVE = 12 };
+    static const size_t counts[] = {1, 700, 3000, 3001, 40000, 300000};
+    long pgas_global *arrays[LIVE] = {0};
+    size_t sizes[LIVE] = {0};
+    uint64_t state = 1;
+    for (int step = 0; step < 300; step++) {
+        int slot = next_random(&state) % LIVE;
+        long pgas_global *a = arrays[slot];
+        pgas_forall(i, 0, sizes[slot], &a[i]) CHECK(a[i] == slot + 1);
+        pgas_all_free(a);
+        size_t n = sizes[slot] = counts[next_random(&state) % (sizeof counts / sizeof *counts)];
+        a = arrays[slot] = step % 3 ? pgas_all_alloc(n, sizeof *a) : pgas_all_alloc_cyclic(n, sizeof *a, 600);
+        pgas_forall(i, 0, n, &a[i]) {
+            CHECK(a[i] == 0);
+            a[i] = slot + 1;
+        }
+    }
+    for (int slot = 0; slot < LIVE; slot++) pgas_all_free(arrays[slot]);
+}
+
 static void impossible_requests_give_null(void) {
     size_t sizes[] = {(size_t)1 << 45, (size_t)1 << 47, SIZE_MAX / 2, SIZE_MAX};
     for (int nth = 0; nth < 4; nth++) {
@@ -124,6 +146,7 @@ int main(int argc, char **argv) {
     } else {
         arrays_follow_their_blocks();
         impossible_requests_give_null();
+        arrays_are_zeroed_and_apart();
         objects_are_zeroed_aligned_and_apart();
         freed_memory_is_reused();
     }

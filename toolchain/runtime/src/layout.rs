@@ -7,7 +7,7 @@ use std::iter;
 use std::ops::Range;
 
 /// Sizes are in bytes.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Layout {
     /// One block for each locale in turn, until the array runs out.
     Blocks { each: u64 },
@@ -17,7 +17,7 @@ pub enum Layout {
     Cyclic { block: u64 },
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Distribution {
     pub layout: Layout,
     pub bytes: u64,

@@ -1,6 +1,6 @@
 //! A node's memory.
 //!
-//! Locales that share a node map one unnamed, sparse file, in which each segment has a window of its own. So
+//! Locales that share a node map one unnamed, sparse file, in which each array has a window of its own. So
 //! nothing needs allocating in it, `/dev/shm` does not limit it, and it goes with the last process. A locale
 //! that is alone uses private memory.
 
@@ -12,13 +12,19 @@ use std::path::Path;
 use std::sync::OnceLock;
 use std::{io, mem, ptr};
 
-use pgas_abi::SEGMENTS;
-
 use crate::ending;
 use crate::os::{self, HUGE_PAGE};
 
-/// The most that a node can hold of one segment.
+/// The most that a node can hold of one array.
 pub const WINDOW: u64 = 1 << 46;
+
+/// What each window holds. All from the last of these on are for arrays.
+pub const BOARD: usize = 0;
+pub const HEAPS: usize = 1;
+pub const DESKS: usize = 2;
+pub const ARRAYS: usize = 3;
+/// Enough for an array in every segment, and the spares.
+const WINDOWS: u64 = pgas_abi::SEGMENTS as u64 / 2 * 3;
 
 const MADV_COLLAPSE: c_int = 25;
 
@@ -26,7 +32,7 @@ static FILE: OnceLock<File> = OnceLock::new();
 
 /// Makes the node's file, and gives its descriptor.
 pub fn create_shared() -> io::Result<c_int> {
-    let size = WINDOW * SEGMENTS as u64;
+    let size = WINDOW * WINDOWS;
     if os::limit(libc::RLIMIT_FSIZE) < size {
         return Err(io::Error::other("it is a sparse file, and needs `ulimit -f unlimited`"));
     }
@@ -63,14 +69,14 @@ impl Reservation {
         self.0.clone()
     }
 
-    /// Puts zeroed memory behind whole pages, from an offset in a segment's window.
-    pub fn back(&self, pages: Range<usize>, segment: usize, offset: u64) -> io::Result<()> {
+    /// Puts zeroed memory behind whole pages, from an offset in a window.
+    pub fn back(&self, pages: Range<usize>, window: usize, offset: u64) -> io::Result<()> {
         assert!(self.0.start <= pages.start && pages.end <= self.0.end);
         if pages.is_empty() {
             return Ok(());
         }
         let Some(file) = FILE.get() else { return commit(pages) };
-        let (descriptor, offset) = (file.as_raw_fd(), segment as u64 * WINDOW + offset);
+        let (descriptor, offset) = (file.as_raw_fd(), window as u64 * WINDOW + offset);
         let (access, flags) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_SHARED | libc::MAP_FIXED);
         // SAFETY: the pages belong to this reservation.
         mapped(unsafe {
@@ -91,18 +97,18 @@ fn mapped(result: *mut libc::c_void) -> io::Result<usize> {
     if result == libc::MAP_FAILED { Err(io::Error::last_os_error()) } else { Ok(result as usize) }
 }
 
-/// Maps the start of a segment's window for good, on a huge page's boundary and between guard pages.
-pub fn map_for_good(segment: usize, bytes: usize) -> io::Result<usize> {
-    let start = reserve_for_good(segment, bytes)?;
+/// Maps the start of a window for good, on a huge page's boundary and between guard pages.
+pub fn map_for_good(window: usize, bytes: usize) -> io::Result<usize> {
+    let start = reserve_for_good(window, bytes)?;
     commit(start..start + bytes).map(|()| start)
 }
 
 /// The same, but each part needs a `commit` before it is used.
-pub fn reserve_for_good(segment: usize, bytes: usize) -> io::Result<usize> {
+pub fn reserve_for_good(window: usize, bytes: usize) -> io::Result<usize> {
     let reservation = Reservation::new(bytes + 2 * HUGE_PAGE)?;
     let start = (reservation.0.start + 1).next_multiple_of(HUGE_PAGE);
     if is_shared() {
-        reservation.back(start..start + bytes, segment, 0)?;
+        reservation.back(start..start + bytes, window, 0)?;
     }
     mem::forget(reservation);
     // A core dump would fill every hole.

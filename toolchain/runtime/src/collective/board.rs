@@ -61,7 +61,7 @@ impl Board {
     pub fn map(mates: usize) -> io::Result<Self> {
         let seats = mates + 1;
         let bytes = size_of::<Header>() + 2 * seats * (size_of::<Slot>() + OVERFLOW);
-        Ok(Self { start: memory::map_for_good(0, bytes.next_multiple_of(os::PAGE))?, seats })
+        Ok(Self { start: memory::map_for_good(memory::BOARD, bytes.next_multiple_of(os::PAGE))?, seats })
     }
 
     fn header(self) -> &'static Header {

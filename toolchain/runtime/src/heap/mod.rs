@@ -59,7 +59,7 @@ pub fn size_for(mates: usize) -> usize {
 /// Maps the node's heaps, and gives the addresses of this locale's.
 pub fn start(each: usize) -> io::Result<Range<usize>> {
     let mates = &job::get().mates;
-    let start = memory::reserve_for_good(1, each * mates.len())?;
+    let start = memory::reserve_for_good(memory::HEAPS, each * mates.len())?;
     let own = view_at(start, each, job::here());
     memory::commit(own.directory())?;
     let central = Mutex::new(Central::new(own));

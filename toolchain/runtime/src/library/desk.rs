@@ -6,8 +6,6 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use pgas_abi::SEGMENTS;
-
 use crate::{Site, ending, job, memory, net, os, profile};
 
 /// A wait yields for about as long as waking takes, and then sleeps.
@@ -70,8 +68,7 @@ impl Bell {
 pub fn of(locale: usize) -> &'static Desk {
     static START: LazyLock<usize> = LazyLock::new(|| {
         let bytes = (job::get().mates.len() * size_of::<Desk>()).next_multiple_of(os::PAGE);
-        // No array has the last segment, so its window is free.
-        memory::map_for_good(SEGMENTS - 1, bytes)
+        memory::map_for_good(memory::DESKS, bytes)
             .unwrap_or_else(|error| ending::fail(format_args!("cannot map shared memory: {error}")))
     });
     let mates = &job::get().mates;
