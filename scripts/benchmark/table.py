@@ -99,7 +99,7 @@ def markdown(rows: list[Row]) -> str:
         )
         sections[f"Peak MB of the largest locale, size {size}"] = grid(chosen, MEMORY)
     sections["Compile and link time"] = grid([row for row in rows if row.compile_seconds], COMPILE_TIME)
-    sections[f"Over {ALLOWED - 1:.0%} slower than plain on one machine, or than with a pass off"] = broken_promises(
-        rows
+    sections[f"Over {ALLOWED - 1:.0%} slower than plain on one machine, or than with a pass off"] = (
+        broken_promises(rows)
     )
     return LEGEND + "\n".join(f"### {title}\n\n{body}" for title, body in sections.items() if body)

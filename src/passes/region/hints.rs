@@ -10,7 +10,7 @@
 
 use std::mem::offset_of;
 
-use pgas_abi::region::Slot;
+use pgas_abi::region::{Slot, SlotPlan};
 
 use super::formula::Evaluator;
 use super::frame::{in_window, slot_at, through_window, window_field};
@@ -28,9 +28,9 @@ use crate::passes::Unit;
 const ITERATIONS: i64 = 64;
 /// The index itself is prefetched this many times as far on, since the processor stops at each page's end.
 const INDEX_LEAD: i64 = 4;
-/// A window up to this size stays in the processor's cache. The prefetch costs a sparse product 8% at 2 MB and
-/// nothing at 8, and gains a quarter at 16.
-const SMALL_WINDOW: u64 = 4 << 20;
+/// A window up to this size stays in a core's own cache. At 2 to 4 MB the prefetch costs a sparse product 8% if
+/// the shared cache has room, and saves a graph search a quarter if other work has filled that.
+const SMALL_WINDOW: u64 = 1 << 20;
 const PAGE: u64 = 4096;
 /// A longer computation of the address would cost more than the prefetch gains.
 const MOST_STEPS: usize = 4;
@@ -151,7 +151,10 @@ pub fn apply<'c>(
 ) {
     let Some(hint) = &plan.hint else { return };
     let (slot, done) = (slot_at(build, frame, slot), new_block());
-    let span = window_field(build, slot, offset_of!(Slot, span));
+    let mut span = window_field(build, slot, offset_of!(Slot, span));
+    if plan.flags & SlotPlan::TAKES_SNAPSHOT != 0 {
+        span = build.or(span, window_field(build, slot, offset_of!(Slot, outer_span)));
+    }
     // A loop with a small window is short of cycles, not waiting for memory, so it is the one to go straight on.
     let work = done.new_before();
     build.branch(build.compare(Predicate::ULE, span, build.word(SMALL_WINDOW)), done, work).expect_taken();
