@@ -77,6 +77,7 @@ fn a_locale_that_vanishes_is_reported_by_what_started_it() {
         ("_exit", 6, "pgas: locale LAST exited with status 6"),
         ("_exit-0", 1, "pgas: locale LAST ended while locale 0 waits for it in pgas_barrier()"),
         ("_exit-with-lock", 1, "pgas: locale LAST ended while it holds a pgas_mutex that locale 0 waits for"),
+        ("_exit-in-call", 1, "a remote call to locale LAST, whose process has gone"),
         ("_exit-before-call", 1, "pgas: locale 0: a remote call to locale LAST, whose process has gone"),
     ];
     check(&BOTH_MODES[..1], &cases);

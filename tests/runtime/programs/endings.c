@@ -13,6 +13,8 @@ static int recurse(int depth) {
 
 static void do_nothing(const void *payload, size_t bytes, void *result) { (void)payload, (void)bytes, (void)result; }
 
+static void leave(const void *payload, size_t bytes, void *result) { (void)payload, (void)bytes, (void)result, _exit(0); }
+
 int main(int argc, char **argv) {
     int here = pgas_here(), locales = pgas_locales();
     volatile long pgas_global *array = pgas_all_alloc(locales, sizeof *array);
@@ -75,6 +77,7 @@ int main(int argc, char **argv) {
     }
     if (here == 0) {
         if (CASE("keep-lock") || CASE("_exit-with-lock")) pgas_lock(mutex);
+        if (CASE("_exit-in-call")) pgas_on(last_locale(), leave, NULL, 0, NULL, 0);
         if (CASE("_exit-before-call")) {
             while (kill(last_process, 0) == 0) usleep(1000);
             pgas_on(last_locale(), do_nothing, NULL, 0, NULL, 0);

@@ -19,6 +19,8 @@ const NAP: Duration = Duration::from_millis(100);
 pub struct Desk {
     /// The last letter to arrive, which leads to those before it.
     pub mail: AtomicU64,
+    /// Letters that have arrived here and are not yet acknowledged.
+    pub owed: AtomicU64,
     /// Wakes the thread that runs calls.
     pub mail_bell: Bell,
     /// Whether that thread has work.
@@ -111,7 +113,7 @@ pub fn wait_until(mut done: impl FnMut() -> bool) {
 
 /// Whoever sent a letter to a locale that has vanished would wait for it for ever.
 fn refuse_if_mail_is_lost() {
-    let is_lost = |&mate: &usize| job::has_vanished(mate) && of(mate).mail.load(SeqCst) != 0;
+    let is_lost = |&mate: &usize| job::has_vanished(mate) && of(mate).owed.load(SeqCst) > 0;
     if let Some(mate) = job::get().mates.clone().find(is_lost) {
         ending::fail(format_args!("a remote call to locale {mate}, whose process has gone"));
     }

@@ -137,6 +137,7 @@ fn copy_to_heap(bytes: &[u8]) -> Wide {
 
 fn leave_at(locale: usize, letter: Wide) {
     let desk = desk::of(locale);
+    desk.owed.fetch_add(1, SeqCst);
     let _ = desk.mail.fetch_update(SeqCst, SeqCst, |before| {
         // SAFETY: the letter is ours until it is on the list.
         unsafe { (*plain_address::<Head>(letter)).before = before };
@@ -230,6 +231,11 @@ const NO_ORIGIN: u64 = u64::MAX;
 impl Head {
     /// Sends the result if there is one, and the acknowledgement if it is due.
     pub fn send_receipt(&self, result: Option<&[u8]>, acknowledges: bool) {
+        self.deliver_receipt(result, acknowledges);
+        desk::own().owed.fetch_sub(acknowledges.into(), SeqCst);
+    }
+
+    fn deliver_receipt(&self, result: Option<&[u8]>, acknowledges: bool) {
         let (answer, mut result) = result.map_or((0, &[][..]), |result| (self.answer, result));
         let acknowledged = if acknowledges { self.origin as u64 } else { NO_ORIGIN };
         if job::get().mates.contains(&self.from) {
