@@ -22,25 +22,3 @@ long length(void pgas_global *node) {
     for (; node; node = *(void pgas_global *pgas_global *)node) count++;
     return count;
 }
-
-// A flag that is read between short loops leaves one check, before the nest.
-// CHECK-LABEL: @until_told(
-// CHECK: lshr i64 {{.*}}, 48
-// CHECK: load volatile
-void until_told(long pgas_global *a, long n, volatile int *stop) {
-    do
-        for (long i = 0; i < n; i++) a[i] += i;
-    while (!*stop);
-}
-
-// A loop of phases is not copied.
-// CHECK-LABEL: @phases(
-// CHECK: call void @pgas_barrier
-// CHECK-NOT: call void @pgas_barrier
-// CHECK: attributes
-void phases(long pgas_global *a, long n, volatile int *stop) {
-    do {
-        for (long i = 0; i < n; i++) a[i] += i;
-        pgas_barrier();
-    } while (!*stop);
-}

@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <sys/resource.h>
 #include "check.h"
 
 /* Kilobytes that this process has resident. */
@@ -50,6 +51,15 @@ static void arrays_are_zeroed_and_apart(void) {
         }
     }
     for (int slot = 0; slot < LIVE; slot++) pgas_all_free(arrays[slot]);
+}
+
+static void temporary_arrays_keep_their_pages(void) {
+    enum { ROUNDS = 200 };
+    struct rusage before, after;
+    getrusage(RUSAGE_SELF, &before);
+    for (int round = 0; round < ROUNDS; round++) pgas_all_free(pgas_all_alloc(pgas_locales(), 16 << 10));
+    getrusage(RUSAGE_SELF, &after);
+    CHECK(after.ru_minflt - before.ru_minflt < ROUNDS);
 }
 
 static void impossible_requests_give_null(void) {
@@ -147,6 +157,7 @@ int main(int argc, char **argv) {
         arrays_follow_their_blocks();
         impossible_requests_give_null();
         arrays_are_zeroed_and_apart();
+        temporary_arrays_keep_their_pages();
         objects_are_zeroed_aligned_and_apart();
         freed_memory_is_reused();
     }
