@@ -7,7 +7,7 @@ use super::engine::Activity;
 use super::wait::has_waiter;
 use crate::{ending, job, os};
 
-/// Each wake-up takes about 20 µs from the computing thread: this keeps that under 3%, and an answer under 2 ms.
+/// Each wake-up takes 20 to 50 µs from the computing thread: this makes that 2 to 4%, and an answer under 2 ms.
 pub(super) const LONGEST_NAP: Duration = Duration::from_micros(1200);
 /// The first nap after some work. They double from there.
 const SHORTEST_NAP: Duration = Duration::from_micros(40);
