@@ -29,7 +29,7 @@ const ITERATIONS: i64 = 64;
 /// The index itself is prefetched this many times as far on, since the processor stops at each page's end.
 const INDEX_LEAD: i64 = 4;
 /// A window up to this size stays in a core's own cache. At 2 to 4 MB the prefetch costs a sparse product 8% if
-/// the shared cache has room, and saves a graph search a quarter if other work has filled that.
+/// the shared cache holds the window, and saves a graph search a quarter if it does not.
 const SMALL_WINDOW: u64 = 1 << 20;
 const PAGE: u64 = 4096;
 /// A longer computation of the address would cost more than the prefetch gains.
@@ -151,10 +151,10 @@ pub fn apply<'c>(
 ) {
     let Some(hint) = &plan.hint else { return };
     let (slot, done) = (slot_at(build, frame, slot), new_block());
-    let mut span = window_field(build, slot, offset_of!(Slot, span));
-    if plan.flags & SlotPlan::TAKES_SNAPSHOT != 0 {
-        span = build.or(span, window_field(build, slot, offset_of!(Slot, outer_span)));
-    }
+    // The outer window is the inner one, or a snapshot around it.
+    let has_outer = plan.flags & SlotPlan::TAKES_SNAPSHOT != 0;
+    let widest = if has_outer { offset_of!(Slot, outer_span) } else { offset_of!(Slot, span) };
+    let span = window_field(build, slot, widest);
     // A loop with a small window is short of cycles, not waiting for memory, so it is the one to go straight on.
     let work = done.new_before();
     build.branch(build.compare(Predicate::ULE, span, build.word(SMALL_WINDOW)), done, work).expect_taken();

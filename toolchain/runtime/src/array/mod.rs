@@ -105,7 +105,7 @@ pub fn allocate(call: Call, distribution: Option<Distribution>, is_statics: bool
     let distribution = distribution.filter(|distribution| distribution.bytes <= MAX_BYTES)?;
     let segment = free_segment()?;
 
-    let storage = Storage::new(&distribution, is_statics, |is_mapped| collective::all(call, is_mapped))?;
+    let storage = Storage::new(call, &distribution, is_statics)?;
 
     let (start, places) = (wide(segment, START), distribution.places(job::get().mates.clone()));
     let origin = storage.first().wrapping_sub(places.start as usize);
